@@ -31,6 +31,12 @@ target_compile_definitions(filch_cli PRIVATE FILCH_CLI_VERSION="${PROJECT_VERSIO
 target_link_libraries(filch_cli PRIVATE filch_cli_core filch::filch CLI11::CLI11)
 filch_strict(filch_cli)
 
+foreach(part scan report sweep watch info)
+  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt")
+    add_subdirectory(${part})
+  endif()
+endforeach()
+
 include(GNUInstallDirs)
 if(BUILD_SHARED_LIBS)
   file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

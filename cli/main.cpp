@@ -11,6 +11,21 @@
 #include "common/text.hpp"
 #include "common/usage_error.hpp"
 #include "mandelbrot/command.hpp"
+#if __has_include("scan/command.hpp")
+#include "scan/command.hpp"
+#endif
+#if __has_include("report/command.hpp")
+#include "report/command.hpp"
+#endif
+#if __has_include("sweep/command.hpp")
+#include "sweep/command.hpp"
+#endif
+#if __has_include("watch/command.hpp")
+#include "watch/command.hpp"
+#endif
+#if __has_include("info/command.hpp")
+#include "info/command.hpp"
+#endif
 
 namespace {
 
@@ -26,6 +41,21 @@ int dispatch(int argc, char** argv) {
   app.set_version_flag("--version", "filch " FILCH_CLI_VERSION);
   app.require_subcommand(0, 1);
   cli::mandelbrot::add_command(app);
+#if __has_include("scan/command.hpp")
+  cli::scan::add_command(app);
+#endif
+#if __has_include("report/command.hpp")
+  cli::report::add_command(app);
+#endif
+#if __has_include("sweep/command.hpp")
+  cli::sweep::add_command(app);
+#endif
+#if __has_include("watch/command.hpp")
+  cli::watch::add_command(app);
+#endif
+#if __has_include("info/command.hpp")
+  cli::info::add_command(app);
+#endif
 
   try {
     app.parse(argc, argv);  // Runs the subcommand too.

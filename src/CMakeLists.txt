@@ -32,6 +32,9 @@ add_library(filch
   primitives/tiling.cpp)
 add_library(filch::filch ALIAS filch)
 include(platform/sources.cmake)
+foreach(part futures trace topology composition c)
+  include(${CMAKE_CURRENT_SOURCE_DIR}/${part}/sources.cmake OPTIONAL)
+endforeach()
 
 filch_strict(filch)
 target_include_directories(filch

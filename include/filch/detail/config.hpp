@@ -25,6 +25,13 @@
 #define FILCH_COLD __declspec(noinline)
 #endif
 
+// What a shared build exports.
+#if defined(__GNUC__) && !defined(_WIN32)
+#define FILCH_API __attribute__((visibility("default")))
+#else
+#define FILCH_API
+#endif
+
 #if defined(__has_feature)
 #define FILCH_HAS_FEATURE(name) __has_feature(name)
 #else
