@@ -1,0 +1,112 @@
+// What a trace says about a program: all that the text, the JSON and the page are made from.
+//
+// Every string here may hold a user's own text. It is valid UTF-8, and otherwise anything at all.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cli::report {
+
+/// A length of time, or a moment counted from the start of the recording.
+using nanoseconds = std::int64_t;
+
+/// What a thread is doing.
+enum class activity : std::uint8_t {
+  working,    // running the program's code
+  lock_wait,  // waiting for a filch::mutex
+  searching,  // looking for work, or spinning in a wait
+  blocked,    // inside filch::blocking, or asleep in the program's code
+  preempted,  // ready to run, while the system gave its core to another thread
+  idle        // parked, or not there
+};
+
+/// In the order of `activity`.
+inline constexpr std::array<std::string_view, 6> activity_names{"working", "lock_wait", "searching",
+                                                                "blocked", "preempted", "idle"};
+
+/// What a span is called. Either part may be empty, but not both.
+struct label {
+  std::string name;
+  std::string site;  // "file:line"
+};
+
+/// One bar of the timeline.
+struct bar {
+  nanoseconds begin = 0;
+  nanoseconds end = 0;
+  std::uint32_t label = 0;  // an index into `analysis::labels`
+  std::uint16_t depth = 0;  // how many bars enclose it
+  activity doing = activity::working;
+};
+
+/// One thread.
+struct worker {
+  std::string name;
+  /// In the order in which they begin, the outer before the inner. Two bars nest or lie apart.
+  std::vector<bar> bars;
+  /// Indexed by `activity`. Adds up to `analysis::wall`.
+  std::array<nanoseconds, activity_names.size()> split{};
+  nanoseconds cpu = 0;
+  std::uint64_t steals = 0;
+  std::uint64_t voluntary_switches = 0;
+  std::uint64_t forced_switches = 0;
+
+  nanoseconds time(activity doing) const { return split[static_cast<std::size_t>(doing)]; }
+};
+
+/// All the mutexes of one name.
+struct lock_use {
+  label id;
+  nanoseconds wait = 0;
+  nanoseconds hold = 0;
+  std::uint64_t acquisitions = 0;
+  std::uint64_t contended = 0;
+};
+
+/// One point of the scaling curve.
+struct prediction {
+  unsigned cores = 1;
+  nanoseconds time = 0;
+  double speedup = 1;  // over the prediction for one core
+};
+
+enum class fault : std::uint8_t { serial, imbalance, small_tasks, lock, oversubscription };
+
+/// In the order of `fault`.
+inline constexpr std::array<std::string_view, 5> fault_names{"serial", "imbalance", "small_tasks",
+                                                             "lock", "oversubscription"};
+
+/// One reason why the program does not scale.
+struct finding {
+  fault kind = fault::serial;
+  label culprit;
+  double loss = 0;       // the share of the cores' time that it wastes, from 0 to 1
+  std::string title;     // "Imbalance"
+  std::string evidence;  // whole sentences, which name the culprit
+  std::string advice;    // what to try
+};
+
+struct analysis {
+  std::string program;
+  unsigned threads = 1;  // that the program asked for
+  unsigned cores = 1;    // that it was allowed
+  nanoseconds wall = 0;
+  nanoseconds work = 0;  // the time that one core would take
+  nanoseconds span = 0;  // the time that no number of cores could beat
+
+  std::vector<label> labels;
+  std::vector<worker> workers;
+  std::vector<lock_use> locks;    // the longest wait first
+  std::vector<prediction> curve;  // for 1, 2, 4 ... 256 cores
+  /// The cores that `findings` are about: those of the run, or more if it had one thread.
+  unsigned judged_cores = 1;
+  std::vector<finding> findings;   // the biggest loss first; none if the program is healthy
+  std::vector<std::string> notes;  // sentences: what the trace lacks and the prediction leaves out
+};
+
+}  // namespace cli::report
