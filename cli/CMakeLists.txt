@@ -1,13 +1,16 @@
 find_package(CLI11 2.1 CONFIG REQUIRED)
 find_package(hwy 1.0 CONFIG REQUIRED)
+find_package(nlohmann_json 3.9 CONFIG REQUIRED)
 find_package(PNG 1.6 REQUIRED)
 
 # Everything below the command line, so that the tests can link it.
 add_library(filch_cli_core STATIC
+  common/json.cpp
   common/memory_limit.cpp
   common/output_file.cpp
   common/progress_bar.cpp
   common/text.cpp
+  common/typed.cpp
   mandelbrot/arguments.cpp
   mandelbrot/baseline.cpp
   mandelbrot/image_file.cpp
@@ -18,7 +21,7 @@ add_library(filch_cli_core STATIC
   mandelbrot/render.cpp
   mandelbrot/run.cpp)
 target_include_directories(filch_cli_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(filch_cli_core PUBLIC filch::filch PRIVATE hwy::hwy PNG::PNG)
+target_link_libraries(filch_cli_core PUBLIC filch::filch PRIVATE hwy::hwy nlohmann_json::nlohmann_json PNG::PNG)
 # A fused multiply-add rounds once where the formula rounds twice, which changes counts.
 target_compile_options(filch_cli_core PUBLIC -ffp-contract=off)
 filch_strict(filch_cli_core)

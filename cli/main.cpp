@@ -5,9 +5,13 @@
 #include <exception>
 #include <iostream>
 #include <new>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
+#include <vector>
 
+#include "common/command.hpp"
 #include "common/text.hpp"
 #include "common/usage_error.hpp"
 #include "mandelbrot/command.hpp"
@@ -36,39 +40,77 @@ int fail(int status, std::string_view message) {
   return status;
 }
 
+CLI::Option* add(CLI::App& app, const cli::parameter& given, bool* into) {
+  return app.add_flag(given.names, *into, given.help);
+}
+
+CLI::Option* add(CLI::App& app, const cli::parameter& given, std::optional<std::string>* into) {
+  const auto keep = [into](const CLI::results_t& words) {
+    *into = CLI::detail::join(words, " ");
+    return true;
+  };
+  CLI::Option* const option = app.add_option(given.names, keep, given.help);
+  if (given.most_words > 1) option->expected(1, given.most_words)->allow_extra_args();
+  return option->trigger_on_parse(!option->get_positional());
+}
+
+CLI::Option* add(CLI::App& app, const cli::parameter& given, std::vector<std::string>* into) {
+  const auto keep = [into](const CLI::results_t& words) {
+    *into = words;
+    return true;
+  };
+  // No extra arguments: with them, CLI11 reads a word such as "[a,b]" as a list.
+  CLI::Option* const option = app.add_option(given.names, keep, given.help)->take_all();
+  constexpr int any_number = CLI::detail::expected_max_vector_size;
+  return option->get_positional() ? option->expected(any_number, any_number) : option;
+}
+
+void add(CLI::App& program, const cli::command& command) {
+  CLI::App& app = *program.add_subcommand(command.name, command.summary)->footer(command.footer);
+  for (const cli::parameter& given : command.parameters) {
+    CLI::Option* const option =
+        std::visit([&](auto* into) { return add(app, given, into); }, given.into);
+    option->option_text(given.value_name)->required(given.required);
+    for (const std::string& other : given.excludes) option->excludes(app.get_option(other));
+  }
+}
+
 int dispatch(int argc, char** argv) {
+  const std::vector<cli::command> commands{
+      cli::mandelbrot::describe(),
+#if __has_include("scan/command.hpp")
+      cli::scan::describe(),
+#endif
+#if __has_include("report/command.hpp")
+      cli::report::describe(),
+#endif
+#if __has_include("sweep/command.hpp")
+      cli::sweep::describe(),
+#endif
+#if __has_include("watch/command.hpp")
+      cli::watch::describe(),
+#endif
+#if __has_include("info/command.hpp")
+      cli::info::describe(),
+#endif
+  };
   CLI::App app{"Programs that run on filch, a work-stealing scheduler for C++20.", "filch"};
   app.set_version_flag("--version", "filch " FILCH_CLI_VERSION);
   app.require_subcommand(0, 1);
-  cli::mandelbrot::add_command(app);
-#if __has_include("scan/command.hpp")
-  cli::scan::add_command(app);
-#endif
-#if __has_include("report/command.hpp")
-  cli::report::add_command(app);
-#endif
-#if __has_include("sweep/command.hpp")
-  cli::sweep::add_command(app);
-#endif
-#if __has_include("watch/command.hpp")
-  cli::watch::add_command(app);
-#endif
-#if __has_include("info/command.hpp")
-  cli::info::add_command(app);
-#endif
+  for (const cli::command& command : commands) add(app, command);
 
   try {
-    app.parse(argc, argv);  // Runs the subcommand too.
+    app.parse(argc, argv);
   } catch (const CLI::Success& request) {
     return app.exit(request);  // --help or --version
   } catch (const CLI::ParseError& error) {
     return fail(exit_usage, std::string{error.what()} + " (see --help)");
   }
-  if (app.get_subcommands().empty()) {
-    std::cerr << app.help();
-    return exit_usage;
+  for (const cli::command& command : commands) {
+    if (app.got_subcommand(command.name)) return command.run();
   }
-  return EXIT_SUCCESS;
+  std::cerr << app.help();
+  return exit_usage;
 }
 
 }  // namespace

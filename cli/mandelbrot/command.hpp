@@ -1,12 +1,10 @@
 #pragma once
 
-namespace CLI {
-class App;
-}
+#include "common/command.hpp"
 
 namespace cli::mandelbrot {
 
-/// Adds the `mandelbrot` subcommand and its flags.
-void add_command(CLI::App& app);
+/// The `mandelbrot` subcommand and its flags.
+command describe();
 
 }  // namespace cli::mandelbrot
