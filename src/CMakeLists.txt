@@ -11,6 +11,7 @@ add_library(filch
   core/fork_stack.cpp
   core/gate.cpp
   core/pool.cpp
+  core/priority.cpp
   core/process.cpp
   core/run.cpp
   core/scheduler.cpp

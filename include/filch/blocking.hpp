@@ -4,13 +4,14 @@
 #include <concepts>
 #include <utility>
 
+#include "filch/detail/config.hpp"
 #include "filch/detail/function_ref.hpp"
 #include "filch/detail/outcome.hpp"
 
 namespace filch {
 namespace detail {
 
-void run_blocking(function_ref<> body);
+FILCH_API void run_blocking(function_ref<> body);
 
 }  // namespace detail
 

@@ -3,10 +3,12 @@
 
 #include <exception>
 
+#include "filch/detail/config.hpp"
+
 namespace filch {
 
 /// Thrown by a loop, `future::get` or `task_group::wait` whose work was stopped.
-class cancelled : public std::exception {
+class FILCH_API cancelled : public std::exception {
  public:
   [[nodiscard]] const char* what() const noexcept override;
 };
@@ -21,9 +23,9 @@ enum class status {
 namespace detail {
 
 // Each throws or, in a build without exceptions, prints the message and aborts.
-[[noreturn]] void raise_cancelled();
-[[noreturn]] void raise_invalid_argument(const char* message);
-[[noreturn]] void raise_empty_future();
+[[noreturn]] FILCH_API void raise_cancelled();
+[[noreturn]] FILCH_API void raise_invalid_argument(const char* message);
+[[noreturn]] FILCH_API void raise_empty_future();
 
 }  // namespace detail
 }  // namespace filch

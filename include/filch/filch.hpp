@@ -11,5 +11,6 @@
 #include "filch/parallel_for.hpp"
 #include "filch/parallel_reduce.hpp"
 #include "filch/pool.hpp"
+#include "filch/priority.hpp"
 #include "filch/task_group.hpp"
 #include "filch/work_stealing_deque.hpp"

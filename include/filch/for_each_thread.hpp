@@ -4,12 +4,13 @@
 #include <concepts>
 #include <cstddef>
 
+#include "filch/detail/config.hpp"
 #include "filch/detail/function_ref.hpp"
 
 namespace filch {
 namespace detail {
 
-void run_team(function_ref<std::size_t, std::size_t> body);
+FILCH_API void run_team(function_ref<std::size_t, std::size_t> body);
 
 }  // namespace detail
 

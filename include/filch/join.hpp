@@ -14,10 +14,10 @@ namespace filch {
 namespace detail {
 
 // Calls `retry` once this thread has a fork stack with room on it.
-void prepare_fork(function_ref<> retry);
-void answer_signals() noexcept;
+FILCH_API void prepare_fork(function_ref<> retry);
+FILCH_API void answer_signals() noexcept;
 // For a job that `pop_private` did not return. True if a thief took it and has now finished it.
-bool await_if_stolen(fork_stack& forks) noexcept;
+FILCH_API bool await_if_stolen(fork_stack& forks) noexcept;
 
 // A small temporary travels by value, in registers. Any other callable stays where it is.
 template <class F>

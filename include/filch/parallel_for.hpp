@@ -69,7 +69,7 @@ loop_report for_range(Begin begin, End end, Body& body, const loop_options& opti
 // Tiles numbered row by row.
 class tiling {
  public:
-  tiling(extent area, extent tile_size) noexcept;
+  FILCH_API tiling(extent area, extent tile_size) noexcept;
 
   tile operator[](std::uint64_t number) const noexcept {
     const std::size_t x = static_cast<std::size_t>(number % columns_) * tile_width_;

@@ -46,7 +46,7 @@ struct pool_stats : worker_stats {
   std::vector<worker_stats> workers;
 };
 
-class pool {
+class FILCH_API pool {
  public:
   pool();
   explicit pool(count threads);
@@ -97,10 +97,10 @@ class pool {
 };
 
 /// The pool that calls use outside any other. It is never drained or destroyed.
-pool& default_pool();
+FILCH_API pool& default_pool();
 
 /// This thread's index in the current pool, unique among the threads now in it, or nothing
 /// outside every pool. Callers and spare threads have one too, so it may exceed the pool's size.
-[[nodiscard]] std::optional<std::size_t> current_worker() noexcept;
+[[nodiscard]] FILCH_API std::optional<std::size_t> current_worker() noexcept;
 
 }  // namespace filch

@@ -19,7 +19,7 @@ class task_group;
 
 namespace detail {
 
-class group_task : public task {
+class FILCH_API group_task : public task {
  public:
   void execute(worker& me, runner role) noexcept final;
 
@@ -49,7 +49,7 @@ class spawned_task final : public group_task {
 
 /// Every member may be called from any thread, the group's own tasks included, except that those
 /// must not `wait`.
-class task_group {
+class FILCH_API task_group {
  public:
   /// A group in the current pool.
   task_group();

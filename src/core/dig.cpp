@@ -10,28 +10,28 @@
 namespace filch::detail {
 namespace {
 
-bool holds_at(const worker& owner, std::size_t position, const latch& goal) noexcept {
-  const auto entry = owner.tasks.peek(position);
+bool holds_at(const lane& tasks, std::size_t position, const latch& goal) noexcept {
+  const auto entry = tasks.peek(position);
   return entry && entry->goal == &goal;
 }
 
-// Takes up to `count` tasks from the oldest end of `owner`, and queues the others with `me`.
-std::optional<queued_task> dig_oldest(worker& me, worker& owner, const latch& goal,
+// Takes up to `count` tasks from the oldest end of `tasks`, and queues the others with `me`.
+std::optional<queued_task> dig_oldest(worker& me, lane& tasks, const latch& goal,
                                       std::size_t count) {
   for (; count != 0; --count) {
-    const auto entry = owner.tasks.steal();
+    const auto entry = tasks.steal();
     if (!entry || entry->goal == &goal) return entry;
     requeue(me, *entry);
   }
   return std::nullopt;
 }
 
-FILCH_NOINLINE std::optional<queued_task> dig_newest(worker& me, const latch& goal,
+FILCH_NOINLINE std::optional<queued_task> dig_newest(worker& me, lane& tasks, const latch& goal,
                                                      std::size_t above) noexcept {
   std::array<queued_task, tuning::dig_depth> aside;
   std::size_t size = 0;
-  auto entry = me.tasks.pop();
-  for (; entry && size < above; entry = me.tasks.pop()) {
+  auto entry = tasks.pop();
+  for (; entry && size < above; entry = tasks.pop()) {
     if (entry->goal == &goal) break;
     aside[size++] = *entry;
   }
@@ -44,40 +44,48 @@ FILCH_NOINLINE std::optional<queued_task> dig_newest(worker& me, const latch& go
 
 std::optional<queued_task> dig_nearby_cold(worker& me, const latch& goal,
                                            std::size_t reach) noexcept {
-  const std::size_t size = me.tasks.size();
-  for (std::size_t depth = 0; depth < std::min((size + 1) / 2, reach); ++depth) {
-    if (holds_at(me, size - 1 - depth, goal)) return dig_newest(me, goal, depth);
-    if (holds_at(me, depth, goal)) return dig_oldest(me, me, goal, depth + 1);
-  }
-  return std::nullopt;
+  return me.tasks.first_of([&](lane& tasks) -> std::optional<queued_task> {
+    const std::size_t size = tasks.size();
+    for (std::size_t depth = 0; depth < std::min((size + 1) / 2, reach); ++depth) {
+      if (holds_at(tasks, size - 1 - depth, goal)) return dig_newest(me, tasks, goal, depth);
+      if (holds_at(tasks, depth, goal)) return dig_oldest(me, tasks, goal, depth + 1);
+    }
+    return std::nullopt;
+  });
 }
 
 std::optional<queued_task> dig_everywhere(worker& me, const latch& goal) noexcept {
   std::optional<queued_task> found;
   bool was_moved = false;
-  me.pool.any_worker([&](worker& owner) {
-    for (std::size_t position = 0; !found && position < owner.tasks.size(); ++position) {
-      if (!holds_at(owner, position, goal)) continue;
-      FILCH_TRY { me.tasks.reserve(me.tasks.size() + position + 1); }
-      FILCH_CATCH_ALL { fatal("a wait can go on with neither a thread nor memory to be had"); }
-      found = dig_oldest(me, owner, goal, position + 1);
-      was_moved = true;
-    }
-    return found.has_value();
-  });
+  for (const priority level : highest_first) {
+    lane& mine = me.tasks[level];
+    me.pool.any_worker([&](worker& owner) {
+      lane& tasks = owner.tasks[level];
+      for (std::size_t position = 0; !found && position < tasks.size(); ++position) {
+        if (!holds_at(tasks, position, goal)) continue;
+        FILCH_TRY { mine.reserve(mine.size() + position + 1); }
+        FILCH_CATCH_ALL { fatal("a wait can go on with neither a thread nor memory to be had"); }
+        found = dig_oldest(me, tasks, goal, position + 1);
+        was_moved = true;
+      }
+      return found.has_value();
+    });
+  }
   // Another waiter dug it up first. If the pool is still stranded, this has them all look again.
   if (was_moved && !found) me.pool.cover(&me);
   return found;
 }
 
 void sweep(worker& me) noexcept {
-  for (std::size_t left = me.tasks.size(); left != 0; --left) {
-    const auto entry = me.tasks.steal();
-    if (!entry) break;
-    if (entry->work->is_spent()) {
-      run_task(me, runner::waiter, *entry);
-    } else {
-      requeue(me, *entry);
+  for (const priority level : highest_first) {
+    for (std::size_t left = me.tasks[level].size(); left != 0; --left) {
+      const auto entry = me.tasks[level].steal();
+      if (!entry) break;
+      if (entry->work->is_spent()) {
+        run_task(me, runner::waiter, *entry);
+      } else {
+        requeue(me, *entry);
+      }
     }
   }
 }

@@ -10,19 +10,18 @@ namespace filch::detail {
 [[nodiscard]] std::optional<queued_task> dig_nearby_cold(worker& me, const latch& goal,
                                                          std::size_t reach) noexcept;
 
-// A task of `goal` from within `reach` of either end of this worker's deque.
+// A task of `goal` from within `reach` of either end of one of this worker's deques.
 [[nodiscard]] FILCH_INLINE std::optional<queued_task> dig_nearby(
     worker& me, const latch& goal, std::size_t reach = tuning::dig_depth) noexcept {
-  if (const auto newest = me.tasks.peek_newest(); newest && newest->goal == &goal) {
-    return me.tasks.pop();
-  }
+  lane& usual = me.tasks[priority::normal];
+  if (const auto newest = usual.peek_newest(); newest && newest->goal == &goal) return usual.pop();
   return dig_nearby_cold(me, goal, reach);
 }
 
 // A task of `goal` from anywhere in the pool. It takes time in proportion to all that is queued.
 [[nodiscard]] std::optional<queued_task> dig_everywhere(worker& me, const latch& goal) noexcept;
 
-// Drops the spent tasks from this worker's deque and keeps the order of the rest.
+// Drops the spent tasks from this worker's deques and keeps the order of the rest.
 void sweep(worker& me) noexcept;
 
 }  // namespace filch::detail

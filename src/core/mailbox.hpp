@@ -22,7 +22,7 @@ struct offer : job {
   using job::job;
 
   const scope* origin = nullptr;
-  float_mode mode{};
+  work_mode mode;
 };
 
 // The changes into and out of `open` and `vacant` are seq_cst: see core/sleep.cpp.

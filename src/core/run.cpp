@@ -30,7 +30,7 @@ bool take_back_offer(worker& target, offer& work) noexcept {
   return false;
 }
 
-void run_job(worker& me, runner role, job& work, const scope* origin, float_mode mode) noexcept {
+void run_job(worker& me, runner role, job& work, const scope* origin, work_mode mode) noexcept {
   me.credit.settle();
   me.fed_by_caller = false;
   {
@@ -44,7 +44,8 @@ void run_job(worker& me, runner role, job& work, const scope* origin, float_mode
 void run_stranded_tasks(worker& me) noexcept {
   const helping working(me);
   const auto run_one = [&](worker& each) {
-    const auto entry = &each == &me ? me.tasks.pop() : each.tasks.steal();
+    const auto entry = each.tasks.first_of(
+        [&](lane& tasks) { return &each == &me ? tasks.pop() : tasks.steal(); });
     if (entry) run_task(me, runner::waiter, *entry);
     return entry.has_value();
   };

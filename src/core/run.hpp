@@ -13,13 +13,22 @@ inline void refresh_signals(const worker& me) noexcept {
 
 // Puts a task that was counted already at the newest end of this worker's deque.
 FILCH_INLINE void requeue(worker& me, queued_task entry) {
-  me.tasks.push(entry);
+  const priority level = entry.work->mode.level();
+  me.tasks[level].push(entry);
+  if (level != priority::normal) [[unlikely]] {
+    me.pool.note_ranked_work();
+  }
   if ((me.forks.signals() & fork_stack::alarm) != 0) me.pool.announce(me);
 }
 
-// Queues a new task. The caller has made room for it, so that nothing fails once it is counted.
-inline void enqueue(worker& me, queued_task entry) noexcept {
-  entry.work->mode = platform::get_float_mode();
+// Makes room for one task of this priority, so that nothing fails once it is counted.
+inline void reserve_task(worker& me, priority level = thread_priority) {
+  me.tasks[level].reserve_one();
+}
+
+// Queues a new task, after `reserve_task`.
+inline void enqueue(worker& me, queued_task entry, work_mode mode = current_mode()) noexcept {
+  entry.work->mode = mode;
   me.queued.add();
   requeue(me, entry);
 }
@@ -50,18 +59,19 @@ class helping {
 // scope names a dead latch, and an idle worker is seen to be idle by whoever that releases.
 class running {
  public:
-  running(worker& me, runner role, const latch& goal, const scope* parent, float_mode mode) noexcept
+  running(worker& me, runner role, const latch& goal, const scope* parent, work_mode mode) noexcept
       : me_(me),
         role_(role),
         own_forks_(std::exchange(current_forks, nullptr)),
+        level_(mode.level()),
         scope_(me, &goal, parent, mode) {
-    platform::set_float_mode(mode);
+    platform::set_float_mode(mode.floats());
     if (role == runner::idle_worker) me.mail.set(mailbox::state::busy);
     me.stats.tasks.add();
   }
 
   // For a task, which is needed by no scope but that of a waiter who runs it.
-  running(worker& me, runner role, const latch& goal, float_mode mode) noexcept
+  running(worker& me, runner role, const latch& goal, work_mode mode) noexcept
       : running(me, role, goal, role == runner::waiter ? me.forks.current : nullptr, mode) {}
 
   ~running() {
@@ -79,10 +89,11 @@ class running {
   worker& me_;
   const runner role_;
   fork_stack* const own_forks_;
+  const at_priority level_;
   const entered_scope scope_;
 };
 
-void run_job(worker& me, runner role, job& work, const scope* origin, float_mode mode) noexcept;
+void run_job(worker& me, runner role, job& work, const scope* origin, work_mode mode) noexcept;
 
 inline void run_task(worker& me, runner role, queued_task entry) noexcept {
   me.credit.settle_unless(entry.goal);

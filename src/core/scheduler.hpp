@@ -1,5 +1,5 @@
 // The state of one pool. Its members are defined by job: scheduler.cpp (life, size, idleness),
-// sleep.cpp (who must be awake) and threads.cpp (starting, parking and ending threads).
+// sleep.cpp (who must be awake), priority.cpp and threads.cpp (starting, parking, ending).
 #pragma once
 
 #include <algorithm>
@@ -66,6 +66,15 @@ class scheduler {
 
   // Advances when work is queued, no thread holds a place and none can be started.
   [[nodiscard]] std::uint32_t times_stranded() const noexcept { return stranded_.load(seq_cst); }
+
+  // ---- priority.cpp
+
+  // Whether work of a priority other than normal may be queued or running. While it is not, nothing
+  // in the pool pays for priorities.
+  [[nodiscard]] bool has_ranked_work() const noexcept { return ranked_.load(relaxed); }
+  // To be called after making such work visible.
+  void note_ranked_work() noexcept;
+  void review_ranked_work() noexcept;
 
   // ---- threads.cpp
 
@@ -159,6 +168,7 @@ class scheduler {
   atomic<std::size_t> size_;
   atomic<bool> heavy_fence_works_;
   atomic<bool> stopping_{false};
+  atomic<bool> ranked_{false};
   atomic<std::uint32_t> idle_waiters_{0};
   roster threads_;
   roster callers_;

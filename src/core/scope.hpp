@@ -28,9 +28,12 @@ struct scope {
     return false;
   }
 
+  // Only a hint, except to a thief that holds one of its forks.
+  [[nodiscard]] work_mode mode() const noexcept { return inherited.load(relaxed); }
+
   atomic<const latch*> goal{nullptr};
   atomic<const scope*> parent{nullptr};
-  float_mode mode{};  // read only by a thief that holds one of its forks
+  atomic<work_mode> inherited{};
 
   scope* below = nullptr;
   scope* above = nullptr;
@@ -66,11 +69,11 @@ class scope_stack {
     return top_->above != nullptr;
   }
 
-  const scope* enter(const latch* goal, const scope* parent, float_mode mode) noexcept {
+  const scope* enter(const latch* goal, const scope* parent, work_mode mode) noexcept {
     top_ = top_->above;
     top_->goal.store(goal, relaxed);
     top_->parent.store(parent, release);
-    top_->mode = mode;
+    top_->inherited.store(mode, relaxed);
     return top_;
   }
 

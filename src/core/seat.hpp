@@ -101,17 +101,63 @@ class lent_places {
   lent_places& operator=(const lent_places&) = delete;
 };
 
+extern constinit thread_local priority thread_priority;
+
+// Throws unless `level` is one of the three.
+priority checked(priority level);
+
+// What work that this thread makes now inherits.
+[[nodiscard]] inline work_mode current_mode() noexcept {
+  return {platform::get_float_mode(), thread_priority};
+}
+
+// Sets the priority of this thread, in whatever pool.
+class at_priority {
+ public:
+  explicit at_priority(priority level) noexcept : outer_(std::exchange(thread_priority, level)) {}
+  ~at_priority() { thread_priority = outer_; }
+  at_priority(const at_priority&) = delete;
+  at_priority& operator=(const at_priority&) = delete;
+
+ private:
+  const priority outer_;
+};
+
+// Shows the other threads of one pool at what priority a worker runs.
+class advertised_priority {
+ public:
+  advertised_priority(worker& me, priority level) noexcept
+      : me_(me), outer_(me.level.load(relaxed)), changed_(level != outer_) {
+    if (changed_) show(level);
+  }
+  ~advertised_priority() {
+    if (changed_) show(outer_);
+  }
+  advertised_priority(const advertised_priority&) = delete;
+  advertised_priority& operator=(const advertised_priority&) = delete;
+
+ private:
+  FILCH_COLD void show(priority level) noexcept {
+    me_.level.store(level, relaxed);
+    if (level != priority::normal) me_.pool.note_ranked_work();
+  }
+
+  worker& me_;
+  const priority outer_;
+  const bool changed_;
+};
+
 // Forks made while it lives belong to a new scope. If there is no memory for one they stay in the
 // current scope, which only a task can afford: its joins are outermost ones. Others reserve first.
 class entered_scope {
  public:
-  entered_scope(worker& me, const latch* goal, const scope* parent, float_mode mode) noexcept
-      : me_(me), entered_(me.scopes.reserve()) {
+  entered_scope(worker& me, const latch* goal, const scope* parent, work_mode mode) noexcept
+      : me_(me), shown_(me, mode.level()), entered_(me.scopes.reserve()) {
     if (entered_) me.forks.current = me.scopes.enter(goal, parent, mode);
   }
-  // For work that the current scope cannot finish without, in this thread's floating-point mode.
+  // For work that the current scope cannot finish without, in this thread's mode.
   explicit entered_scope(worker& me) noexcept
-      : entered_scope(me, nullptr, me.forks.current, platform::get_float_mode()) {}
+      : entered_scope(me, nullptr, me.forks.current, current_mode()) {}
   ~entered_scope() {
     if (entered_) me_.forks.current = me_.scopes.leave();
   }
@@ -120,6 +166,7 @@ class entered_scope {
 
  private:
   worker& me_;
+  const advertised_priority shown_;
   const bool entered_;
 };
 

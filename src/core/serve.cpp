@@ -29,10 +29,24 @@ std::optional<queued_task> next_task(worker& me) noexcept {
     const auto callers = me.pool.callers();
     const std::size_t first = me.cursor++;
     for (std::size_t i = 0; i < std::min(callers.size(), tuning::callers_per_look); ++i) {
-      if (auto entry = callers[(first + i) % callers.size()]->tasks.steal()) return entry;
+      lane& outside = callers[(first + i) % callers.size()]->tasks[priority::normal];
+      if (auto entry = outside.steal()) return entry;
     }
   }
-  return me.tasks.pop();
+  return me.tasks.first_of([](lane& own) { return own.pop(); });
+}
+
+// The same for a pool with priorities. False if there was nothing to run.
+FILCH_NOINLINE bool run_most_urgent(worker& me) noexcept {
+  thief search(me, state::between);
+  loot taken;
+  if (++me.work_since_fairness >= tuning::fairness_period) {
+    me.work_since_fairness = 0;
+    taken = search.look_for_tasks();
+  }
+  if (!taken) taken = search.look_by_priority();
+  if (taken) taken.run(me, runner::idle_worker);
+  return bool{taken};
 }
 
 // Runs this worker's own tasks for as long as it holds its mailbox. False if it is surplus; the
@@ -41,6 +55,7 @@ bool drain(worker& me) noexcept {
   bool surplus = false;
   while (me.mail.get() == state::between) {
     surplus = is_surplus(me);
+    if (!surplus && me.pool.has_ranked_work() && run_most_urgent(me)) continue;
     if (const auto entry = surplus ? std::nullopt : next_task(me)) {
       run_task(me, runner::idle_worker, *entry);
     } else {
@@ -82,7 +97,7 @@ bool find_and_run(worker& me, bool& after_offer) noexcept {
     pool.cover(&me);
     return true;
   }
-  thief search(me);
+  thief search(me, state::open);
   const nanoseconds since = platform::now();
   // Offers and forks come first, but a stream of them must not starve queued tasks.
   if (++me.work_since_fairness >= tuning::fairness_period && !pool.has_surplus()) {
@@ -115,6 +130,7 @@ bool find_and_run(worker& me, bool& after_offer) noexcept {
 
 void serve(worker& me) noexcept {
   me.surplus_since = 0;
+  if (me.pool.has_ranked_work()) me.work_since_fairness = 0;  // it may have been woken for it
   bool after_offer = false;
   while (find_and_run(me, after_offer) && (me.mail.get() != state::between || drain(me))) {
   }

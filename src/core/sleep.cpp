@@ -42,7 +42,8 @@ worker* scheduler::find_work() const noexcept {
   worker* found = nullptr;
   any_worker([&](worker& each) {
     const auto seen = each.forks.look();
-    if (!each.tasks.empty() || seen.has_public() || (can_force() && each.forks.has_jobs(seen))) {
+    if (!each.tasks.empty() || seen.has_public() || each.pause.is_waiting() ||
+        (can_force() && each.forks.has_jobs(seen))) {
       found = &each;
     }
     return found != nullptr;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/priority.hpp"
 #include "core/run.hpp"
 
 namespace filch::detail {
@@ -11,9 +12,11 @@ using state = mailbox::state;
 
 void loot::run(worker& me, runner role) const noexcept {
   if (fork.work != nullptr) {
-    run_job(me, role, *fork.work, fork.origin, fork.origin->mode);
-  } else {
+    run_job(me, role, *fork.work, fork.origin, fork.origin->mode());
+  } else if (task.work != nullptr) {
     run_task(me, role, task);
+  } else {
+    hand_place_to(me, *paused);
   }
 }
 
@@ -42,11 +45,62 @@ loot thief::try_victims(Rob rob_one) noexcept {
 }
 
 loot thief::look(nanoseconds now) noexcept {
+  if (goal_ == nullptr && me_.pool.has_ranked_work()) [[unlikely]] {
+    if (const loot taken = look_by_priority()) return taken;
+  }
   return try_victims([&](worker& victim) { return rob(victim, now); });
 }
 
 loot thief::look_for_tasks() noexcept {
-  return try_victims([this](worker& victim) { return steal_tasks(victim); });
+  if (!me_.pool.has_ranked_work()) {
+    return try_victims([this](worker& victim) { return steal_tasks(victim); });
+  }
+  loot taken;
+  for (std::size_t left = highest_first.size(); !taken && left != 0; --left) {
+    const priority level = highest_first[++me_.fair_turns % highest_first.size()];
+    taken = try_victims([&](worker& victim) { return steal_tasks(victim, level); });
+    if (!taken && level != priority::high) taken = steal_tasks(me_, level);
+  }
+  if (!me_.tasks.has_ranked()) me_.pool.review_ranked_work();
+  return taken;
+}
+
+loot thief::look_by_priority() noexcept {
+  for (const priority level : highest_first) {
+    if (const loot taken = look_at(level)) return taken;
+  }
+  me_.pool.review_ranked_work();
+  return {};
+}
+
+// A paused thread comes first. Its own work would otherwise be stolen by the thread that stood in
+// for it, which might then have to pause in its turn, and so on to ever more threads.
+loot thief::look_at(priority level) noexcept {
+  loot taken;
+  const auto from_any = [&](const auto& rob_one) {
+    return me_.pool.any_worker([&](worker& victim) {
+      taken = rob_one(victim);
+      return bool{taken};
+    });
+  };
+  const auto resume = [&](worker& victim) -> loot {
+    if (!victim.pause.is_waiting_at(level) || !begin_attempt()) return {};
+    return end_attempt({.paused = victim.pause.claim(level) ? &victim : nullptr});
+  };
+  const auto rob_at_level = [&](worker& victim) -> loot {
+    if (const auto seen = victim.forks.look(); level_of_forks(victim, seen) == level) {
+      if (!seen.has_public()) {
+        ask(victim, seen, platform::now());
+      } else if (const loot fork = steal_fork(victim, seen)) {
+        return fork;
+      }
+    }
+    return steal_tasks(victim, level);
+  };
+  if (from_any(resume)) return taken;
+  if (const auto own = is_open_ ? std::nullopt : me_.tasks[level].pop()) return {.task = *own};
+  from_any(rob_at_level);
+  return taken;
 }
 
 loot thief::rob(worker& victim, nanoseconds now) noexcept {
@@ -93,8 +147,7 @@ void thief::ask(worker& victim, fork_stack::view seen, nanoseconds now) noexcept
 
 // An idle worker shuts its mailbox first, since it could not put its loot back to take an offer.
 bool thief::begin_attempt() noexcept {
-  const bool ready =
-      goal_ != nullptr ? me_.scopes.reserve() : me_.mail.change(state::open, state::between);
+  const bool ready = is_open_ ? me_.mail.change(state::open, state::between) : me_.scopes.reserve();
   if (ready) me_.stats.steal_attempts.add();
   return ready;
 }
@@ -104,7 +157,7 @@ loot thief::end_attempt(loot taken) noexcept {
     me_.stats.steals.add();
   } else {
     me_.steal_patience.learn(0, 0);
-    if (goal_ == nullptr) me_.mail.set(state::open);
+    if (is_open_) me_.mail.set(state::open);
   }
   return taken;
 }
@@ -119,17 +172,26 @@ loot thief::steal_fork(worker& victim, fork_stack::view seen) noexcept {
 }
 
 loot thief::steal_tasks(worker& victim) noexcept {
+  for (const priority level : highest_first) {
+    if (const loot taken = steal_tasks(victim, level)) return taken;
+  }
+  return {};
+}
+
+loot thief::steal_tasks(worker& victim, priority level) noexcept {
+  lane& theirs = victim.tasks[level];
+  lane& mine = me_.tasks[level];
   const auto is_needed = [this](const queued_task& entry) {
     return goal_ == nullptr || entry.goal == goal_;
   };
-  const auto oldest = victim.tasks.peek(0);
+  const auto oldest = theirs.peek(0);
   if (!oldest || !is_needed(*oldest) || !begin_attempt()) return {};
-  if (goal_ != nullptr) {
-    return end_attempt({.task = victim.tasks.steal_if(is_needed).value_or(queued_task{})});
+  if (goal_ != nullptr || &theirs == &mine || !mine.empty()) {
+    return end_attempt({.task = theirs.steal_if(is_needed).value_or(queued_task{})});
   }
-  std::array<queued_task, decltype(victim.tasks)::max_batch> batch;
+  std::array<queued_task, lane::max_batch> batch;
   const std::size_t most = me_.steal_patience.is_exhausted() ? tuning::sample_batch : batch.size();
-  const std::size_t size = victim.tasks.steal_half({batch.data(), most});
+  const std::size_t size = theirs.steal_half({batch.data(), most});
   if (size == 0) return end_attempt({});
   // Tasks from outside run in the order they came. Others run newest first, away from a thread that
   // gets their futures in turn and would otherwise wait for each. An empty deque has room.
@@ -138,8 +200,9 @@ loot thief::steal_tasks(worker& victim) noexcept {
   refresh_signals(me_);
   for (std::size_t i = size - 1; i != 0; --i) {
     platform::prefetch(batch[i].work);
-    me_.tasks.push(batch[i]);
+    mine.push(batch[i]);
   }
+  if (level != priority::normal) me_.pool.note_ranked_work();
   if (size > 1 && (me_.forks.signals() & fork_stack::alarm) != 0) me_.pool.announce(me_);
   return end_attempt({.task = batch[0], .more_tasks = size - 1});
 }

@@ -60,6 +60,16 @@ inline constexpr std::size_t dig_depth = 256;
 // A task that `get` ran out of turn stays queued, spent. Sweep when half are, but not for a few.
 inline constexpr std::size_t spent_tasks_kept = 32;
 
+// ---- Priorities
+
+// A look for higher work reads a few cache lines of each worker.
+inline constexpr nanoseconds priority_check = 10 * microsecond;
+
+// Work that has paused for higher work this long runs for a turn anyway. So it gets a tenth of a
+// thread, and a lock that it holds is released in the end.
+inline constexpr nanoseconds longest_pause = 9 * millisecond;
+inline constexpr nanoseconds turn_after_pause = millisecond;
+
 // ---- Loops
 
 // Handing out a share and collecting it takes about three cache-line round trips: 350 ns at best.

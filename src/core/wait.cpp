@@ -5,6 +5,7 @@
 #include "core/dig.hpp"
 #include "core/fail.hpp"
 #include "core/gate.hpp"
+#include "core/priority.hpp"
 #include "core/run.hpp"
 #include "core/thief.hpp"
 
@@ -41,6 +42,10 @@ class waiter {
       start_helping();
       run_task(me_, runner::waiter, *entry);
       ran = true;
+      if (me_.pool.has_ranked_work()) [[unlikely]] {
+        me_.credit.settle();
+        give_way(me_);
+      }
     }
     if (ran) finish_tasks(me_);
     return ran;

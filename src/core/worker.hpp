@@ -5,21 +5,16 @@
 #include <cstdint>
 #include <utility>
 
+#include "core/lanes.hpp"
 #include "core/learning.hpp"
 #include "core/mailbox.hpp"
+#include "core/pause_word.hpp"
 #include "core/scope.hpp"
 #include "filch/detail/fork_stack.hpp"
 #include "filch/detail/task.hpp"
-#include "filch/work_stealing_deque.hpp"
 #include "platform/platform.hpp"
 
 namespace filch::detail {
-
-// The goal stands beside the task so that a waiter can choose a task before it owns it.
-struct queued_task {
-  task* work;
-  const latch* goal;
-};
 
 // Written by one thread and read by any.
 class counter {
@@ -74,7 +69,7 @@ struct worker {
 
   // ---- Shared with thieves.
   fork_stack forks{64};
-  work_stealing_deque<queued_task> tasks;
+  task_lanes tasks;
 
   // ---- Shared with whoever wakes it or offers it work.
   alignas(line_pair) mailbox mail;
@@ -84,8 +79,10 @@ struct worker {
   // ---- Read by any thread, and rarely written.
   alignas(line_pair) scheduler& pool;
   const std::size_t id;
-  const std::size_t rank;         // among the pool's own threads, or `caller`
-  atomic<worker*> lead{nullptr};  // a hint of where to look first: a waker or a thief
+  const std::size_t rank;                    // among the pool's own threads, or `caller`
+  atomic<worker*> lead{nullptr};             // a hint of where to look first: a waker or a thief
+  atomic<priority> level{priority::normal};  // of the work that it is running
+  pause_word pause;
 
   // ---- Written by its own thread alone.
   alignas(line_pair) scope_stack scopes;
@@ -99,7 +96,9 @@ struct worker {
   std::size_t looker_rank = 0;  // the thread last seen looking
   std::size_t spent_tasks = 0;  // an estimate of those left in `tasks`
   unsigned work_since_fairness = 0;
+  unsigned fair_turns = 0;
   nanoseconds surplus_since = 0;
+  nanoseconds undisturbed_until = 0;  // by priorities
   spin_budget idle_spin;
   spin_budget wait_spin;
   patience steal_patience;

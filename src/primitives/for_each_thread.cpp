@@ -66,7 +66,7 @@ class recruits {
   member& draft(std::size_t first, std::size_t last) noexcept {
     auto* const next = ::new (&storage_[size_ * line_pair]) member(parent_.group, first, last);
     next->origin = me_.forks.current;
-    next->mode = next->origin->mode;
+    next->mode = next->origin->mode();
     return *(members_[size_] = next);
   }
 

@@ -21,7 +21,7 @@ void future_state::submit(scheduler* pool) {
   FILCH_TRY {
     pool_ = pool != nullptr ? pool : &scheduler::current();
     const seat here(*pool_);
-    here.me.tasks.reserve_one();
+    reserve_task(here.me);
     enqueue(here.me, {this, &done_});
   }
   FILCH_CATCH_ALL {

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "core/seat.hpp"
+#include "core/priority.hpp"
 #include "primitives/loop_solo.hpp"
 
 namespace filch::detail {
@@ -20,6 +20,7 @@ void loop::run_serially(pacer& pace, part whole) noexcept {
     const std::uint64_t size = std::min(whole.size(), pace.chunk());
     run_chunk(pace, {whole.begin, whole.begin + size, whole.result});
     whole.begin += size;
+    if (worker* const me = seat::current(); me != nullptr && give_way(*me)) pace.interrupt();
   }
 }
 
@@ -35,6 +36,7 @@ division division_for(schedule chosen, bool is_limited) noexcept {
 nanoseconds dispatch(loop& work, const loop_options& options, bool is_even, void* result) {
   const seat here;
   worker& me = here.me;
+  give_way(me);
   const part whole{0, work.spec().units, result};
   const std::size_t size = me.pool.size();
   const bool is_limited = options.max_threads != 0 && options.max_threads.value() < size;

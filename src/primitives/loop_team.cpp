@@ -5,6 +5,7 @@
 // Either way the forker takes it back if it is still there when the left side is done, so a loop
 // never waits for a thread that did not come, and no thread hands out more than log2 P shares.
 #include "core/fail.hpp"
+#include "core/priority.hpp"
 #include "core/run.hpp"
 #include "core/wait.hpp"
 #include "primitives/loop.hpp"
@@ -50,7 +51,7 @@ class team {
   void run(worker& me, pacer& pace, share mine, bool offering) noexcept {
     if (work_.stopped()) return;
     if (mine.members == 1 && (plan_.how != division::halves || mine.units.size() <= pace.chunk())) {
-      return run_leaf(pace, mine.units);
+      return run_leaf(me, pace, mine.units);
     }
     if (plan_.how >= division::units && next_.load(relaxed) >= end_) return;
     const unsigned kept = (mine.members + 1U) / 2;
@@ -133,27 +134,28 @@ class team {
     worker* const target = me.pool.thread_at(rank_of_member(forked.first, caller_rank_));
     if (target == nullptr) return nullptr;
     forked.origin = me.forks.current;
-    forked.mode = forked.origin->mode;
+    forked.mode = forked.origin->mode();
     target->mail.hint({this, &work_, &work_.spec(), &work_.spec() + 1});
     return offer_if_wanted(me, *target, forked, wakes != waking::nobody) ? target : nullptr;
   }
 
-  void run_leaf(pacer& pace, part units) noexcept {
+  void run_leaf(worker& me, pacer& pace, part units) noexcept {
+    if (give_way(me)) pace.interrupt();
     switch (plan_.how) {
       case division::halves:
         return work_.run_chunk(pace, units);
       case division::slices:
         return is_timed() ? work_.run_serially(pace, units) : work_.run_chunk(units);
       case division::units:
-        pace.time(1, [this] { drain_units(); });
+        pace.time(1, [&] { drain_units(me); });
         return;
       case division::chunks:
-        return drain_chunks(pace);
+        return drain_chunks(me, pace);
     }
   }
 
   // Relaxed: the counter only deals out numbers.
-  void drain_chunks(pacer& pace) noexcept {
+  void drain_chunks(worker& me, pacer& pace) noexcept {
     while (!work_.stopped()) {
       part taken{next_.load(relaxed), 0, nullptr};
       do {
@@ -161,14 +163,16 @@ class team {
         taken.end = taken.begin + std::min(pace.chunk(), end_ - taken.begin);
       } while (!next_.compare_exchange_weak(taken.begin, taken.end, relaxed));
       work_.run_chunk(pace, taken);
+      if (give_way(me)) pace.interrupt();
     }
   }
 
-  void drain_units() noexcept {
+  void drain_units(worker& me) noexcept {
     while (!work_.stopped()) {
       const std::uint64_t unit = next_.fetch_add(1, relaxed);
       if (unit >= end_) return;
       work_.run_chunk({unit, unit + 1, nullptr});
+      give_way(me);
     }
   }
 

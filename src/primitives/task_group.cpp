@@ -82,7 +82,7 @@ void task_group::enqueue(detail::group_task& work) {
     }
     const detail::seat here(*core);
     work.group = this;
-    here.me.tasks.reserve_one();
+    detail::reserve_task(here.me);
     here.me.credit.add_to(pending_);
     detail::enqueue(here.me, {&work, &pending_});
   }

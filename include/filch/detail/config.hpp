@@ -58,7 +58,7 @@ inline constexpr std::size_t line_pair = 128;
 #if FILCH_THREAD_SANITIZER
 // ThreadSanitizer sees no ordering inside a library that was built without it, and would report
 // races that are not there. Only a sanitized filch defines this name, so the mix fails to link.
-extern const char rebuild_filch_with_fsanitize_thread;
+FILCH_API extern const char rebuild_filch_with_fsanitize_thread;
 [[gnu::used, gnu::retain]] static const char* const thread_sanitizer_check =
     &rebuild_filch_with_fsanitize_thread;
 #endif

@@ -161,6 +161,6 @@ class fork_stack {
 };
 
 // Where `join` pushes. Null when the next join is an outermost one.
-extern constinit thread_local fork_stack* current_forks;
+FILCH_API extern constinit thread_local fork_stack* current_forks;
 
 }  // namespace filch::detail

@@ -15,7 +15,7 @@ namespace filch::detail {
 
 // It has two holders, the future and the queue. Any thread may claim the task, so the queue may
 // be left holding one that is spent.
-class future_state : public task {
+class FILCH_API future_state : public task {
  public:
   // Queues the task in `pool` or, if that is null, in the current pool. If this throws, the state
   // is gone.

@@ -8,7 +8,7 @@
 namespace filch::detail {
 
 // Wakes the threads parked on `key`, which is only hashed and may point at freed memory.
-void wake_waiters(const void* key) noexcept;
+FILCH_API void wake_waiters(const void* key) noexcept;
 
 class latch {
  public:

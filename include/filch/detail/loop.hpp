@@ -93,6 +93,7 @@ struct loop_report {
 };
 
 // Rethrows the first exception of the body.
-loop_report run_loop(loop_spec& spec, const loop_options& options, call_site& site, void* result);
+FILCH_API loop_report run_loop(loop_spec& spec, const loop_options& options, call_site& site,
+                               void* result);
 
 }  // namespace filch::detail

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "filch/detail/config.hpp"
+#include "filch/detail/work_mode.hpp"
 
 namespace filch::detail {
 
@@ -15,8 +16,8 @@ class scheduler;
 struct worker;
 
 // Blocks come from a cache that the thread has to itself, and any thread may free them.
-[[nodiscard]] void* allocate(std::size_t size, std::size_t alignment);
-void deallocate(void* memory, std::size_t size, std::size_t alignment) noexcept;
+[[nodiscard]] FILCH_API void* allocate(std::size_t size, std::size_t alignment);
+FILCH_API void deallocate(void* memory, std::size_t size, std::size_t alignment) noexcept;
 
 template <class T, class... Args>
 T& create(Args&&... args) {
@@ -42,13 +43,10 @@ template <class F>
 concept task_callable = std::is_constructible_v<std::decay_t<F>, F> &&
                         std::is_invocable_v<call_once_as<std::decay_t<F>>>;
 
-// The rounding and flush-to-zero settings of a thread.
-enum class float_mode : std::uint32_t {};
-
 // Who runs a piece of work: a pool thread with nothing beneath it, or a thread inside a wait.
 enum class runner : bool { idle_worker, waiter };
 
-class task {
+class FILCH_API task {
  public:
   task(const task&) = delete;
   task& operator=(const task&) = delete;
@@ -59,7 +57,7 @@ class task {
   // Whether `execute` has nothing left to do but release memory.
   [[nodiscard]] virtual bool is_spent() const noexcept { return false; }
 
-  float_mode mode{};
+  work_mode mode;
 
  protected:
   task() = default;
