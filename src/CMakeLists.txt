@@ -17,6 +17,7 @@ add_library(filch
   core/scheduler.cpp
   core/seat.cpp
   core/serve.cpp
+  core/sizing.cpp
   core/sleep.cpp
   core/storage.cpp
   core/thief.cpp
@@ -38,6 +39,7 @@ foreach(part futures trace topology composition c)
 endforeach()
 
 filch_strict(filch)
+include(../cmake/linking.cmake)
 target_include_directories(filch
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
@@ -60,7 +62,7 @@ endif()
 # One translation unit lets the compiler inline across the core's small files, and builds faster.
 # Position-independent code lets a plug-in link the static library.
 set_target_properties(filch PROPERTIES
-  UNITY_BUILD ON
+  UNITY_BUILD ${FILCH_UNITY_BUILD}
   UNITY_BUILD_BATCH_SIZE 0
   POSITION_INDEPENDENT_CODE ON
   VERSION ${PROJECT_VERSION}

@@ -39,6 +39,7 @@ struct worker_stats {
   std::uint64_t steal_attempts = 0;  ///< Steals that it tried, having seen work.
   std::uint64_t offers = 0;          ///< Loop shares that it handed straight to an idle worker.
   std::uint64_t wakes = 0;           ///< Workers that it woke or started.
+  std::uint64_t queued = 0;          ///< Not a total: the tasks and forks waiting in it now.
 };
 
 /// The totals since the pool was made, and the same for each worker, by `current_worker()`.
@@ -85,6 +86,10 @@ class FILCH_API pool {
 
   [[nodiscard]] pool_stats stats() const;
 
+  /// Whether this thread is one of the pool's own, or inside a call that uses it. If so it must not
+  /// destroy the pool.
+  [[nodiscard]] bool contains_this_thread() const noexcept;
+
  private:
   friend class detail::scheduler;
   friend class task_group;
@@ -95,6 +100,20 @@ class FILCH_API pool {
 
   mutable detail::atomic<detail::scheduler*> core_;  // replaced in a forked child
 };
+
+enum class size_source { affinity, quota, environment };
+
+/// The size that a pool takes when it is given none, and why.
+struct pool_sizing {
+  std::size_t threads = 1;
+  size_source decided_by = size_source::affinity;
+  std::size_t affinity = 1;                  ///< The CPUs that the process may run on.
+  std::optional<std::size_t> quota{};        ///< Its cgroup's or job's CPU quota, rounded up.
+  std::optional<std::size_t> environment{};  ///< `FILCH_THREADS`, if it is set and valid.
+};
+
+/// Asks the system afresh, and makes no pool.
+[[nodiscard]] FILCH_API pool_sizing default_size();
 
 /// The pool that calls use outside any other. It is never drained or destroyed.
 FILCH_API pool& default_pool();

@@ -1,61 +1,17 @@
-// The public face of a scheduler, and the choice of its size.
+// The public face of a scheduler.
 #include "filch/pool.hpp"
 
-#include <charconv>
-#include <cstdlib>
 #include <memory>
-#include <string_view>
 
 #include "core/fail.hpp"
 #include "core/seat.hpp"
+#include "core/sizing.hpp"
 #include "platform/exit.hpp"
 
 namespace filch {
-namespace {
 
+using detail::choose_size;
 using detail::scheduler;
-
-std::optional<std::size_t> size_from_environment() {
-  const char* const value = std::getenv("FILCH_THREADS");
-  std::string_view text = value != nullptr ? value : "";
-  constexpr std::string_view blank = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(blank), text.size()));
-  text = text.substr(0, text.find_last_not_of(blank) + 1);
-  if (text.empty()) return std::nullopt;
-  if (text.starts_with('+')) text.remove_prefix(1);
-
-  std::size_t size = 0;
-  const auto parsed = std::from_chars(text.data(), text.data() + text.size(), size);
-  if (parsed.ptr == text.data() + text.size() && size >= 1 && size <= max_pool_size) return size;
-  static constinit std::atomic<bool> warned{false};
-  if (!warned.exchange(true)) {
-    detail::warn("ignoring FILCH_THREADS: it must be a whole number from 1 to 4096");
-  }
-  return std::nullopt;
-}
-
-// Reading the quota takes 200 us. Where the count only guides spinning, a recent one will do.
-std::size_t usable_cpus(bool recent_will_do) {
-  static constinit thread_local std::size_t cpus = 0;
-  static constinit thread_local detail::nanoseconds valid_until = 0;
-  const detail::nanoseconds now = detail::platform::now();
-  if (!recent_will_do || cpus == 0 || now >= valid_until) {
-    cpus = detail::platform::usable_cpus();
-    valid_until = now + 20 * detail::tuning::millisecond;
-  }
-  return cpus;
-}
-
-std::size_t choose_size(count threads, std::size_t cpus) {
-  if (threads.negative()) detail::raise_invalid_argument("the number of threads is negative");
-  if (threads.value() > max_pool_size) {
-    detail::raise_invalid_argument("a pool has at most 4096 threads");
-  }
-  if (threads != 0) return static_cast<std::size_t>(threads.value());
-  return size_from_environment().value_or(std::min(cpus, max_pool_size));
-}
-
-}  // namespace
 
 pool::pool() : pool(pool_options{}) {}
 
@@ -64,7 +20,8 @@ pool::pool(count threads) : pool(pool_options{.threads = threads}) {}
 pool::pool(pool_options options) : core_(nullptr) {
   if (options.stack_size.negative()) detail::raise_invalid_argument("the stack size is negative");
   detail::prepare_process();
-  const std::size_t cpus = usable_cpus(options.threads != 0);
+  const std::size_t cpus =
+      std::min(detail::platform::count_cpus(), detail::cpu_quota(options.threads != 0));
   options.threads = choose_size(options.threads, cpus);
   core_.store(new scheduler(*this, std::move(options), cpus), detail::relaxed);
 }
@@ -120,6 +77,10 @@ void pool::wait_idle() {
 }
 
 pool_stats pool::stats() const { return core().stats(); }
+
+bool pool::contains_this_thread() const noexcept {
+  return detail::seat::find(*core_.load(detail::acquire)) != nullptr;
+}
 
 pool& default_pool() {
   // Not a guarded static: that would be destroyed at exit, and a fork could copy its guard locked.

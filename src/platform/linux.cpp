@@ -96,12 +96,12 @@ bool enable_heavy_fence() noexcept {
          membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
 }
 
-std::size_t usable_cpus() {
+std::size_t count_cpus() {
   const auto allowed = allowed_cpus();
-  const std::size_t cpus =
-      allowed ? *allowed : static_cast<std::size_t>(std::max(sysconf(_SC_NPROCESSORS_ONLN), 1L));
-  return std::min(cpus, cgroup_cpu_limit("").value_or(SIZE_MAX));
+  return allowed ? *allowed : static_cast<std::size_t>(std::max(sysconf(_SC_NPROCESSORS_ONLN), 1L));
 }
+
+std::optional<std::size_t> read_cpu_quota() { return cgroup_cpu_limit(""); }
 
 namespace {
 

@@ -48,7 +48,8 @@ std::optional<stack_bounds> find_stack() noexcept {
 
 bool enable_heavy_fence() noexcept { return false; }
 
-std::size_t usable_cpus() {
+std::optional<std::size_t> read_cpu_quota() { return std::nullopt; }
+std::size_t count_cpus() {
   return static_cast<std::size_t>(std::max(sysconf(_SC_NPROCESSORS_ONLN), 1L));
 }
 

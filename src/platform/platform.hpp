@@ -55,8 +55,9 @@ void leave_cpu(int cpu) noexcept;
 // False if `heavy_fence` cannot be used.
 [[nodiscard]] bool enable_heavy_fence() noexcept;
 
-// The lesser of the affinity mask and the CPU quota.
-[[nodiscard]] std::size_t usable_cpus();
+// How many CPUs the process may run on, and how many CPUs' worth of time it may use.
+[[nodiscard]] std::size_t count_cpus();
+[[nodiscard]] std::optional<std::size_t> read_cpu_quota();
 
 void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) noexcept;
 

@@ -86,7 +86,8 @@ int current_cpu() noexcept { return -1; }
 void leave_cpu(int) noexcept {}
 std::optional<stack_bounds> find_stack() noexcept { return std::nullopt; }
 bool enable_heavy_fence() noexcept { return false; }
-std::size_t usable_cpus() { return std::max(std::thread::hardware_concurrency(), 1U); }
+std::optional<std::size_t> read_cpu_quota() { return std::nullopt; }
+std::size_t count_cpus() { return std::max(std::thread::hardware_concurrency(), 1U); }
 
 }  // namespace platform
 }  // namespace filch::detail

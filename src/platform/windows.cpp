@@ -32,7 +32,7 @@ namespace platform {
 namespace {
 
 // The mask covers one group of at most 64 processors. A process that is not confined has them all.
-std::size_t allowed_cpus(std::size_t all) noexcept {
+std::size_t count_allowed(std::size_t all) noexcept {
   DWORD_PTR own = 0;
   DWORD_PTR whole_group = 0;
   if (!GetProcessAffinityMask(GetCurrentProcess(), &own, &whole_group) || own == 0) return all;
@@ -90,9 +90,14 @@ bool enable_heavy_fence() noexcept {
          find_function<const char*()>(L"ntdll.dll", "wine_get_version") == nullptr;
 }
 
-std::size_t usable_cpus() {
+std::size_t count_cpus() {
+  return std::max<std::size_t>(count_allowed(GetActiveProcessorCount(ALL_PROCESSOR_GROUPS)), 1);
+}
+
+std::optional<std::size_t> read_cpu_quota() {
   const std::size_t all = GetActiveProcessorCount(ALL_PROCESSOR_GROUPS);
-  return std::max<std::size_t>(std::min(allowed_cpus(all), job_cpu_limit(all)), 1);
+  const std::size_t limit = job_cpu_limit(all);
+  return limit < all ? std::optional(std::max<std::size_t>(limit, 1)) : std::nullopt;
 }
 
 }  // namespace platform

@@ -120,7 +120,7 @@ TEST(Processor, CarriesTheRoundingModeToAnotherThread) {
   }).join();
 }
 
-TEST(Process, HasACpu) { EXPECT_GE(platform::usable_cpus(), 1U); }
+TEST(Process, HasACpu) { EXPECT_GE(platform::count_cpus(), 1U); }
 
 }  // namespace
 }  // namespace filch::detail

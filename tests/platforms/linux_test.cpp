@@ -64,7 +64,7 @@ TEST_F(LateRefusal, IsReportedIfTheThreadCannotMoveEither) {
 }
 
 TEST_F(LateRefusal, IsReportedIfTheThreadOnlySeemsToMove) {
-  if (platform::usable_cpus() < 2) GTEST_SKIP() << "there is nowhere to move";
+  if (platform::count_cpus() < 2) GTEST_SKIP() << "there is nowhere to move";
   ASSERT_TRUE(refuse(SYS_membarrier) && refuse(SYS_sched_setaffinity, 0));
   EXPECT_FALSE(heavy_fence());
 }

@@ -126,7 +126,8 @@ void leave_cpu(int) noexcept {}
 bool has_stack_to_spare() noexcept { return state.settings.has_stack_to_spare; }
 
 bool enable_heavy_fence() noexcept { return state.settings.has_heavy_fence; }
-std::size_t usable_cpus() { return 2; }
+std::optional<std::size_t> read_cpu_quota() { return std::nullopt; }
+std::size_t count_cpus() { return 2; }
 void on_fork(void (*)(), void (*)(), void (*in_child)()) noexcept { in_forked_child = in_child; }
 void pin_module() noexcept {}
 
