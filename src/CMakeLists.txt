@@ -25,7 +25,6 @@ add_library(filch
   core/wait.cpp
   primitives/blocking.cpp
   primitives/for_each_thread.cpp
-  primitives/future.cpp
   primitives/join.cpp
   primitives/loop.cpp
   primitives/loop_blocks.cpp

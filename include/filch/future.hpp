@@ -127,4 +127,11 @@ future<detail::task_result<F>> submit(F&& callable, submit_options options = {})
   return detail::submit_to(nullptr, std::forward<F>(callable), std::move(options));
 }
 
+template <class T = void>
+class task;
+
+/// Starts a coroutine in the current pool. Defined in <filch/task.hpp>.
+template <class T>
+future<T> submit(task<T> work, submit_options options = {});
+
 }  // namespace filch

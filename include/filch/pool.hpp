@@ -74,6 +74,12 @@ class FILCH_API pool {
     return detail::submit_to(&core(), std::forward<F>(callable), std::move(options));
   }
 
+  /// Starts a coroutine in this pool.
+  template <class T>
+  future<T> submit(task<T> work, submit_options options = {}) {
+    return run([&] { return filch::submit(std::move(work), std::move(options)); });
+  }
+
   /// How many threads run at once. It is a target: a caller never waits for a place.
   [[nodiscard]] std::size_t size() const noexcept;
 

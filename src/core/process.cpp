@@ -1,10 +1,12 @@
 #include "core/process.hpp"
 
 #include <array>
+#include <mutex>
 
 #include "core/seat.hpp"
 #include "core/storage.hpp"
 #include "platform/platform.hpp"
+#include "platform/static_mutex.hpp"
 
 namespace filch::detail {
 
@@ -17,8 +19,23 @@ struct alignas(line_pair) stripe {
 };
 constinit std::array<stripe, thread_stripes> stripes{};
 
-void enter_child() {
+constinit platform::static_mutex pools_mutex;
+constinit listed_pool* first_pool = nullptr;
+constinit std::uint64_t pools_so_far = 0;
+
+void before_fork() {
+  pools_mutex.lock();
+  lock_storage();
+}
+
+void after_fork() {
   unlock_storage();
+  pools_mutex.unlock();
+}
+
+void enter_child() {
+  first_pool = nullptr;  // the parent's are never destroyed here
+  after_fork();
   ++forks_so_far;
   seat::forget_all();
   for (stripe& each : stripes) each.pins.store(0, relaxed);
@@ -27,7 +44,7 @@ void enter_child() {
 void watch_forks() noexcept {
   // Not a guarded static, which a fork could copy half-initialized.
   static constinit std::atomic<bool> registered{false};
-  if (!registered.exchange(true)) platform::on_fork(&lock_storage, &unlock_storage, &enter_child);
+  if (!registered.exchange(true)) platform::on_fork(&before_fork, &after_fork, &enter_child);
 }
 
 // At load too: a fork could otherwise fall between the flag and the registration, or meet the lock
@@ -52,6 +69,39 @@ pool_pin::~pool_pin() { pins_.fetch_sub(1, release); }
 void pool_pin::wait_for_all() noexcept {
   for (stripe& each : stripes) {
     while (each.pins.fetch_add(0, acq_rel) != 0) platform::yield();
+  }
+}
+
+pool_id new_pool_id() noexcept {
+  const std::lock_guard lock(pools_mutex);
+  return pool_id{++pools_so_far};
+}
+
+listed_pool::listed_pool(scheduler& pool, pool_id id) noexcept
+    : pool_(pool), id_(id), back_(&first_pool) {
+  const std::lock_guard lock(pools_mutex);
+  next_ = std::exchange(first_pool, this);
+  if (next_ != nullptr) next_->back_ = &next_;
+}
+
+void listed_pool::withdraw() noexcept {
+  const std::lock_guard lock(pools_mutex);
+  if (back_ == nullptr) return;
+  if (next_ != nullptr) next_->back_ = back_;
+  *std::exchange(back_, nullptr) = next_;
+}
+
+scheduler* listed_pool::find(pool_id id, const pool_pin&) noexcept {
+  const std::lock_guard lock(pools_mutex);
+  const listed_pool* entry = first_pool;
+  while (entry != nullptr && entry->id_ != id) entry = entry->next_;
+  return entry != nullptr ? &entry->pool_ : nullptr;
+}
+
+void listed_pool::each(function_ref<scheduler&> visit) noexcept {
+  const std::lock_guard lock(pools_mutex);
+  for (const listed_pool* entry = first_pool; entry != nullptr; entry = entry->next_) {
+    visit(entry->pool_);
   }
 }
 

@@ -7,6 +7,8 @@
 
 #include "core/hash.hpp"
 #include "filch/detail/fork_stack.hpp"
+#include "filch/detail/function_ref.hpp"
+#include "filch/detail/task.hpp"
 
 namespace filch::detail {
 
@@ -38,6 +40,32 @@ class pool_pin {
 
  private:
   atomic<std::uint32_t>& pins_;
+};
+
+[[nodiscard]] pool_id new_pool_id() noexcept;
+
+// A pool's entry in the list of those that take new work. Work that is queued long after it was
+// made names its pool by id, since that pool may be gone by then.
+class listed_pool {
+ public:
+  listed_pool(scheduler& pool, pool_id id) noexcept;
+  ~listed_pool() { withdraw(); }
+  listed_pool(const listed_pool&) = delete;
+  listed_pool& operator=(const listed_pool&) = delete;
+
+  // Whoever found the pool before this holds a pin still, or is done with it.
+  void withdraw() noexcept;
+
+  // The pool, which lives as long as the pin, or null.
+  [[nodiscard]] static scheduler* find(pool_id id, const pool_pin& pin) noexcept;
+  // `visit` must not make or destroy a pool.
+  static void each(function_ref<scheduler&> visit) noexcept;
+
+ private:
+  scheduler& pool_;
+  const pool_id id_;
+  listed_pool* next_;
+  listed_pool** back_;  // what points here
 };
 
 }  // namespace filch::detail

@@ -98,7 +98,11 @@ void scheduler::shut_down() noexcept {
     }
   };
   wait_idle();
+  // A continuation that comes from outside after this goes to another pool.
+  listing_.withdraw();
+  pool_pin::wait_for_all();
   const lent_places lent;
+  wait_idle();
   end_threads();
   wait_idle();  // stop hooks and thread-local destructors may have submitted more
   // A caller whose work is done may still be on its way out, or on its way in to wait for it.

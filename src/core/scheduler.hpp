@@ -94,6 +94,7 @@ class scheduler {
   // ---- What never changes, or changes rarely.
 
   [[nodiscard]] std::size_t size() const noexcept { return size_.load(seq_cst); }
+  [[nodiscard]] pool_id id() const noexcept { return id_; }
   [[nodiscard]] std::size_t cpus() const noexcept { return cpus_; }
   [[nodiscard]] const pool_options& options() const noexcept { return options_; }
   [[nodiscard]] std::span<worker* const> threads() const noexcept { return threads_.all(); }
@@ -165,6 +166,7 @@ class scheduler {
   const pool_options options_;
   const std::size_t cpus_;
   const std::uint32_t generation_;
+  const pool_id id_ = new_pool_id();
   atomic<std::size_t> size_;
   atomic<bool> heavy_fence_works_;
   atomic<bool> stopping_{false};
@@ -180,6 +182,7 @@ class scheduler {
   latch live_threads_{0};
   std::mutex mutex_;  // for adding workers, and for `last_retired_`
   std::optional<platform::thread_handle> last_retired_;
+  listed_pool listing_{*this, id_};  // last: other threads may use the pool as soon as it is listed
 };
 
 }  // namespace filch::detail

@@ -5,7 +5,7 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR CMAKE_CXX_FLAGS MATCHES "-fsanitize
 endif()
 
 get_target_property(library_sources filch SOURCES)
-list(FILTER library_sources INCLUDE REGEX "^(core|primitives)/")
+list(FILTER library_sources INCLUDE REGEX "^(core|primitives|futures)/")
 list(REMOVE_ITEM library_sources core/storage.cpp)
 list(TRANSFORM library_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 

@@ -15,6 +15,9 @@ namespace filch::detail {
 class scheduler;
 struct worker;
 
+// Never reused, unlike an address.
+enum class pool_id : std::uint64_t { none };
+
 // Blocks come from a cache that the thread has to itself, and any thread may free them.
 [[nodiscard]] FILCH_API void* allocate(std::size_t size, std::size_t alignment);
 FILCH_API void deallocate(void* memory, std::size_t size, std::size_t alignment) noexcept;

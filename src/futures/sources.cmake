@@ -1,0 +1,1 @@
+target_sources(filch PRIVATE futures/state.cpp)
