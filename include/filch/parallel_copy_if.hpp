@@ -1,0 +1,64 @@
+// Selecting elements, in order.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "filch/detail/block_scan.hpp"
+#include "filch/detail/ranges.hpp"
+
+namespace filch {
+
+/// Copies to `out`, in their order, the elements that `keep` accepts, and returns the end of the
+/// output. `keep` is called once for each element. The output must not overlap the range.
+template <detail::finite_forward_range Range,
+          detail::output_for<std::ranges::range_reference_t<Range>> Out,
+          detail::element_predicate<Range> Predicate>
+Out parallel_copy_if(Range&& range, Out out, Predicate&& keep, const loop_options& options = {}) {
+  const detail::numbered<Range> input(range);
+  const detail::by_offset<Out> output{std::move(out)};
+  const detail::block_scan blocks(input.size(), options);
+  enum class verdict : bool {};  // unlike a char, it aliases nothing
+  std::vector<verdict> verdicts(static_cast<std::size_t>(blocks.window()));
+
+  const auto choose = [&](std::uint64_t begin, std::uint64_t end) {
+    const auto in = input.elements();
+    verdict* next = verdicts.data() + begin % blocks.window();
+    std::uint64_t kept = 0;
+    for (std::uint64_t i = begin; i < end; ++i) {
+      auto&& element = in[i];
+      const bool is_kept = static_cast<bool>(std::invoke(keep, element));
+      *next++ = verdict{is_kept};
+      kept += is_kept;
+    }
+    return kept;
+  };
+  const auto copy = [&](std::uint64_t begin, std::uint64_t end, std::optional<std::uint64_t> at) {
+    const auto in = input.elements();
+    const verdict* next = verdicts.data() + begin % blocks.window();
+    Out to = output.position(*at);
+    // Listing a batch's chosen elements first takes no branch on a verdict, which would be
+    // mispredicted.
+    std::array<std::uint8_t, 256> chosen{};
+    while (begin < end) {
+      const std::uint64_t batch = std::min<std::uint64_t>(chosen.size(), end - begin);
+      std::size_t kept = 0;
+      for (std::uint64_t i = 0; i < batch; ++i) {
+        chosen[kept] = static_cast<std::uint8_t>(i);
+        kept += static_cast<bool>(*next++);
+      }
+      for (std::size_t k = 0; k < kept; ++k, ++to) *to = in[begin + chosen[k]];
+      begin += batch;
+    }
+  };
+  const std::plus<> add;
+  return output.position(*blocks.run<std::uint64_t>(0, choose, add, copy));
+}
+
+}  // namespace filch

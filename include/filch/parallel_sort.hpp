@@ -1,0 +1,72 @@
+// Sorts that take n log n comparisons on any input, and give the same order on any number of
+// threads.
+//
+// `less` is one object, called from several threads at once. If it throws, or the sort is stopped,
+// the range holds all of its elements in some order.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <iterator>
+#include <stop_token>
+
+#include "filch/detail/merge_sort.hpp"
+#include "filch/detail/quicksort.hpp"
+#include "filch/detail/ranges.hpp"
+#include "filch/detail/sort_run.hpp"
+
+namespace filch {
+
+struct sort_options {
+  /// If a stop is requested before the sort ends, it throws `cancelled`.
+  std::stop_token stop{};
+};
+
+namespace detail {
+
+template <class Range, class Less>
+concept sortable_by =
+    finite_forward_range<Range> && iterator_to_separate_objects<std::ranges::iterator_t<Range>> &&
+    std::permutable<std::ranges::iterator_t<Range>> &&
+    std::predicate<Less&, std::ranges::range_reference_t<Range>,
+                   std::ranges::range_reference_t<Range>>;
+
+template <template <class, class> class Method, class Range, class Less>
+void sort_with(Range& range, Less& less, const sort_options& options) {
+  const auto size = static_cast<std::ptrdiff_t>(std::ranges::distance(range));
+  const auto compare = [&less](auto& a, auto& b) {
+    return static_cast<bool>(std::invoke(less, a, b));
+  };
+  sort_run run(size, options.stop);
+  using method = Method<std::ranges::iterator_t<Range>, decltype(compare)>;
+  if (!run.halted()) run.guard([&] { method(run, std::ranges::begin(range), compare).sort(size); });
+  run.check();
+}
+
+}  // namespace detail
+
+/// Sorts in place. Equal elements may change their order.
+template <class Range, class Less>
+  requires detail::sortable_by<Range, Less>
+void parallel_sort(Range&& range, Less&& less, const sort_options& options = {}) {
+  detail::sort_with<detail::quicksort>(range, less, options);
+}
+
+template <detail::sortable_by<std::less<>> Range>
+void parallel_sort(Range&& range, const sort_options& options = {}) {
+  filch::parallel_sort(range, std::less<>{}, options);
+}
+
+/// Sorts, keeping equal elements in their order. It allocates a buffer the size of the range.
+template <class Range, class Less>
+  requires detail::sortable_by<Range, Less>
+void parallel_stable_sort(Range&& range, Less&& less, const sort_options& options = {}) {
+  detail::sort_with<detail::merge_sort>(range, less, options);
+}
+
+template <detail::sortable_by<std::less<>> Range>
+void parallel_stable_sort(Range&& range, const sort_options& options = {}) {
+  filch::parallel_stable_sort(range, std::less<>{}, options);
+}
+
+}  // namespace filch
