@@ -6,10 +6,12 @@ if(WIN32)
 endif()
 
 add_library(filch
+  core/cpu_choice.cpp
   core/dig.cpp
   core/fail.cpp
   core/fork_stack.cpp
   core/gate.cpp
+  core/layout.cpp
   core/pool.cpp
   core/priority.cpp
   core/process.cpp
@@ -33,7 +35,7 @@ add_library(filch
   primitives/tiling.cpp)
 add_library(filch::filch ALIAS filch)
 include(platform/sources.cmake)
-foreach(part futures trace topology composition c)
+foreach(part futures trace composition c)
   include(${CMAKE_CURRENT_SOURCE_DIR}/${part}/sources.cmake OPTIONAL)
 endforeach()
 

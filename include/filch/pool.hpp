@@ -13,6 +13,7 @@
 #include "filch/count.hpp"
 #include "filch/detail/function_ref.hpp"
 #include "filch/future.hpp"
+#include "filch/placement.hpp"
 
 namespace filch {
 
@@ -30,6 +31,8 @@ struct pool_options {
   /// after its last. A hook must not throw or wait for work in this pool.
   std::function<void(std::size_t)> on_start{};
   std::function<void(std::size_t)> on_stop{};
+  /// Which CPUs the threads run on. With 0 `threads`, the pool is no larger than their number.
+  filch::placement placement{};
 };
 
 struct worker_stats {

@@ -10,7 +10,6 @@
 
 namespace filch {
 
-using detail::choose_size;
 using detail::scheduler;
 
 pool::pool() : pool(pool_options{}) {}
@@ -20,10 +19,9 @@ pool::pool(count threads) : pool(pool_options{.threads = threads}) {}
 pool::pool(pool_options options) : core_(nullptr) {
   if (options.stack_size.negative()) detail::raise_invalid_argument("the stack size is negative");
   detail::prepare_process();
-  const std::size_t cpus =
-      std::min(detail::platform::count_cpus(), detail::cpu_quota(options.threads != 0));
-  options.threads = choose_size(options.threads, cpus);
-  core_.store(new scheduler(*this, std::move(options), cpus), detail::relaxed);
+  detail::layout where(options.placement, options.threads, detail::cpu_quota(options.threads != 0));
+  options.threads = where.size_for(options.threads);
+  core_.store(new scheduler(*this, std::move(options), std::move(where)), detail::relaxed);
 }
 
 pool::~pool() {
@@ -47,8 +45,10 @@ scheduler& pool::core() const {
   // The parent's copy was frozen at an arbitrary moment, so it can be neither used nor destroyed.
   pool_options options = known->options();
   options.threads = known->size();
+  // The child may have been given other CPUs.
+  detail::layout where(options.placement, options.threads, known->cpus());
   auto fresh =
-      std::make_unique<scheduler>(const_cast<pool&>(*this), std::move(options), known->cpus());
+      std::make_unique<scheduler>(const_cast<pool&>(*this), std::move(options), std::move(where));
   fresh->immortal = known->immortal;
   return core_.compare_exchange_strong(known, fresh.get(), detail::acq_rel) ? *fresh.release()
                                                                             : *known;
@@ -66,7 +66,7 @@ void pool::enter(detail::function_ref<> body) {
 
 std::size_t pool::size() const noexcept { return core_.load(detail::acquire)->size(); }
 
-void pool::resize(count threads) { core().resize(choose_size(threads, core().cpus())); }
+void pool::resize(count threads) { core().resize(core().where().size_for(threads)); }
 
 void pool::wait_idle() {
   // Inside `run` alone, no work of the pool is beneath this call.

@@ -8,10 +8,10 @@ namespace filch::detail {
 
 using state = mailbox::state;
 
-scheduler::scheduler(pool& owner, pool_options options, std::size_t cpus)
+scheduler::scheduler(pool& owner, pool_options options, layout where)
     : owner_(owner),
       options_(std::move(options)),
-      cpus_(cpus),
+      layout_(std::move(where)),
       generation_(process_generation()),
       size_(static_cast<std::size_t>(options_.threads.value())),
       heavy_fence_works_(platform::enable_heavy_fence()) {}

@@ -9,6 +9,7 @@
 #include <optional>
 #include <span>
 
+#include "core/layout.hpp"
 #include "core/process.hpp"
 #include "core/roster.hpp"
 #include "core/worker.hpp"
@@ -19,7 +20,7 @@ namespace filch::detail {
 class scheduler {
  public:
   // `options.threads` is from 1 to `max_pool_size`.
-  scheduler(pool& owner, pool_options options, std::size_t cpus);
+  scheduler(pool& owner, pool_options options, layout where);
 
   // The scheduler of the pool that this thread is in, else of the default pool.
   static scheduler& current();
@@ -95,7 +96,8 @@ class scheduler {
 
   [[nodiscard]] std::size_t size() const noexcept { return size_.load(seq_cst); }
   [[nodiscard]] pool_id id() const noexcept { return id_; }
-  [[nodiscard]] std::size_t cpus() const noexcept { return cpus_; }
+  [[nodiscard]] std::size_t cpus() const noexcept { return layout_.cpus(); }
+  [[nodiscard]] layout& where() noexcept { return layout_; }
   [[nodiscard]] const pool_options& options() const noexcept { return options_; }
   [[nodiscard]] std::span<worker* const> threads() const noexcept { return threads_.all(); }
   [[nodiscard]] std::span<worker* const> callers() const noexcept { return callers_.all(); }
@@ -111,9 +113,9 @@ class scheduler {
     any_worker([&](worker& member) { return visit(member), false; });
   }
 
-  // Whether its tasks may count on a stack or on hooks that only its own threads have.
+  // Whether its tasks may count on a stack, hooks or CPUs that only its own threads have.
   [[nodiscard]] bool has_special_threads() const noexcept {
-    return options_.stack_size != 0 || options_.on_start || options_.on_stop;
+    return options_.stack_size != 0 || options_.on_start || options_.on_stop || layout_.is_placed();
   }
 
   // True in a forked child, where this object is a frozen copy and `successor` has replaced it.
@@ -126,9 +128,11 @@ class scheduler {
 
   // One step of a spin. With more threads than cores it gives the core to one that has work.
   // A caller holds no place while it only waits or only queues tasks, but it does need a core.
+  // In a placed pool every thread may be at work on a caller's loop, so one always allows for that.
   void pause(const worker& me) const noexcept {
-    const std::size_t uncounted = !me.holds_place || me.fed_by_caller ? 1 : 0;
-    if (size() + uncounted > cpus_ && places_taken() + uncounted > cpus_) {
+    const std::size_t uncounted =
+        !me.holds_place || me.fed_by_caller || layout_.is_placed() ? 1 : 0;
+    if (size() + uncounted > cpus() && places_taken() + uncounted > cpus()) {
       platform::yield();
     } else {
       platform::relax();
@@ -164,7 +168,7 @@ class scheduler {
 
   pool& owner_;
   const pool_options options_;
-  const std::size_t cpus_;
+  layout layout_;
   const std::uint32_t generation_;
   const pool_id id_ = new_pool_id();
   atomic<std::size_t> size_;

@@ -21,7 +21,7 @@ void loot::run(worker& me, runner role) const noexcept {
 }
 
 template <class Rob>
-loot thief::try_victims(Rob rob_one) noexcept {
+loot thief::try_victims(Rob rob_one, bool nearest_first) noexcept {
   loot taken;
   const auto try_victim = [&](worker* victim) {
     if (!taken && victim != nullptr && victim != &me_) taken = rob_one(*victim);
@@ -36,11 +36,15 @@ loot thief::try_victims(Rob rob_one) noexcept {
   const auto callers = me_.pool.callers();
   const auto threads = me_.pool.threads();
   try_some(callers, tuning::callers_per_look);
+  if (nearest_first && !taken) {
+    if (walk_.is_over()) walk_ = me_.pool.where().walk_from(me_);
+    for (std::size_t i = 0; i < tuning::threads_per_look && !taken; ++i) try_victim(walk_.next());
+  }
   if (callers.size() > tuning::callers_per_look || threads.size() > tuning::threads_per_look) {
     try_victim(asked_);
     try_victim(me_.lead.load(acquire));
   }
-  try_some(threads, tuning::threads_per_look);
+  if (!nearest_first || walk_.is_over()) try_some(threads, tuning::threads_per_look);
   return taken;
 }
 
@@ -48,7 +52,8 @@ loot thief::look(nanoseconds now) noexcept {
   if (goal_ == nullptr && me_.pool.has_ranked_work()) [[unlikely]] {
     if (const loot taken = look_by_priority()) return taken;
   }
-  return try_victims([&](worker& victim) { return rob(victim, now); });
+  return try_victims([&](worker& victim) { return rob(victim, now); },
+                     goal_ == nullptr && me_.pool.where().knows_neighbours());
 }
 
 loot thief::look_for_tasks() noexcept {

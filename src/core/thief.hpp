@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "core/neighbours.hpp"
 #include "core/worker.hpp"
 
 namespace filch::detail {
@@ -35,7 +36,8 @@ class thief {
   thief(worker& me, const latch& goal, bool takes_tasks) noexcept
       : me_(me), goal_(&goal), takes_tasks_(takes_tasks) {}
 
-  // Tries a bounded number of victims: callers from outside first, then the pool's threads.
+  // Tries a bounded number of victims: callers from outside first, then the pool's threads. An idle
+  // worker that knows its neighbours starts at the nearest, and goes further with each look.
   [[nodiscard]] loot look(nanoseconds now) noexcept;
 
   // The same, passing over forks, for tasks that other work would keep waiting. Each priority has
@@ -50,7 +52,7 @@ class thief {
 
  private:
   template <class Rob>
-  [[nodiscard]] loot try_victims(Rob rob_one) noexcept;
+  [[nodiscard]] loot try_victims(Rob rob_one, bool nearest_first = false) noexcept;
   [[nodiscard]] loot rob(worker& victim, nanoseconds now) noexcept;
   [[nodiscard]] loot steal_fork(worker& victim, fork_stack::view seen) noexcept;
   [[nodiscard]] loot steal_tasks(worker& victim) noexcept;
@@ -69,6 +71,8 @@ class thief {
   // A victim with private jobs that has been asked for them.
   worker* asked_ = nullptr;
   nanoseconds asked_at_ = 0;
+
+  neighbours::walk walk_;
 };
 
 }  // namespace filch::detail

@@ -70,6 +70,7 @@ bool scheduler::launch(worker* me, worker& claimed) noexcept {
     live_threads_.count_down();
     return false;
   }
+  layout_.confine(*thread, claimed.rank);
   claimed.thread = *thread;
   claimed.mail.set(state::open);
   rouse(me, claimed);
@@ -108,6 +109,7 @@ void scheduler::thread_main(worker& me) noexcept {
     me.holds_place = true;
     if (options_.on_start) options_.on_start(me.id);
     do {
+      layout_.settle(me);
       serve(me);
     } while (doze(me));
     refresh_signals(me);
@@ -139,7 +141,7 @@ bool scheduler::doze(worker& me) noexcept {
   me.idle_spin.learn(me.idle_spin.get() + platform::now() - since);
   // The kernel may have queued this thread behind its waker although another core is idle.
   const int cpu = me.waker_cpu.load(relaxed);
-  if (cpu >= 0 && cpu == platform::current_cpu() && places_taken() <= cpus_) {
+  if (cpu >= 0 && cpu == platform::current_cpu() && places_taken() <= cpus()) {
     platform::leave_cpu(cpu);
   }
   return true;

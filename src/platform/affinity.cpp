@@ -1,8 +1,13 @@
 #include "platform/affinity.hpp"
 
+#include <pthread.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <array>
+#include <bit>
+
+#include "platform/platform.hpp"
 
 namespace filch::detail::platform {
 namespace {
@@ -12,9 +17,16 @@ class cpu_mask {
   // The kernel refuses a mask shorter than its own, and is built for at most this many CPUs.
   static constexpr std::size_t capacity = 8192;
 
-  static std::optional<cpu_mask> of_this_thread() noexcept {
+  static std::optional<cpu_mask> of_thread(pid_t thread) noexcept {
     cpu_mask mask;
-    if (sched_getaffinity(0, bytes, mask.sets_.data()) != 0) return std::nullopt;
+    if (sched_getaffinity(thread, bytes, mask.sets_.data()) != 0) return std::nullopt;
+    return mask;
+  }
+  static std::optional<cpu_mask> of_this_thread() noexcept { return of_thread(0); }
+
+  static cpu_mask of_list(std::span<const std::size_t> cpus) noexcept {
+    cpu_mask mask;
+    for (const std::size_t cpu : cpus) CPU_SET_S(cpu, bytes, mask.sets_.data());
     return mask;
   }
 
@@ -38,6 +50,10 @@ class cpu_mask {
     return rest;
   }
 
+  void add(const cpu_mask& other) noexcept {
+    CPU_OR_S(bytes, sets_.data(), sets_.data(), other.sets_.data());
+  }
+
   bool apply_to(pthread_t thread) const noexcept {
     return pthread_setaffinity_np(thread, bytes, sets_.data()) == 0;
   }
@@ -54,18 +70,41 @@ bool visit(std::size_t cpu) noexcept {
          sched_getcpu() == static_cast<int>(cpu);
 }
 
-}  // namespace
-
-std::optional<std::size_t> allowed_cpus() noexcept {
-  const auto mask = cpu_mask::of_this_thread();
-  return mask ? std::optional(mask->size()) : std::nullopt;
+// Narrowing the affinity moves a thread at once; widening it again leaves the thread where it is.
+bool apply_away_from(int cpu, const cpu_mask& mask, pthread_t thread) noexcept {
+  if (cpu >= 0 && mask.size() >= 2) mask.without(static_cast<std::size_t>(cpu)).apply_to(thread);
+  return mask.apply_to(thread);
 }
 
-// Narrowing the affinity moves a thread at once; widening it again leaves the thread where it is.
-void move_off(pthread_t thread, int cpu) noexcept {
-  const auto allowed = cpu_mask::of_this_thread();
-  if (cpu < 0 || !allowed || allowed->size() < 2) return;
-  if (allowed->without(static_cast<std::size_t>(cpu)).apply_to(thread)) allowed->apply_to(thread);
+}  // namespace
+
+// Linux has a mask for each thread and none for the process. The main thread's is the one that
+// `taskset` shows, and with this thread's added, neither confines a pool by being pinned.
+std::vector<std::size_t> allowed_cpus() {
+  auto mask = cpu_mask::of_this_thread();
+  if (!mask) return {};
+  if (const auto main = cpu_mask::of_thread(getpid())) mask->add(*main);
+  std::vector<std::size_t> cpus(mask->size());
+  for (std::size_t cpu = 0, found = 0; found < cpus.size(); ++cpu) {
+    if (mask->has(cpu)) cpus[found++] = cpu;
+  }
+  return cpus;
+}
+
+// The kernel tends to queue a new thread behind its creator for milliseconds.
+bool confine_thread(thread_handle thread, std::span<const std::size_t> cpus) noexcept {
+  return !cpus.empty() &&
+         apply_away_from(current_cpu(), cpu_mask::of_list(cpus), std::bit_cast<pthread_t>(thread));
+}
+
+bool can_confine_threads() noexcept {
+  const auto own = cpu_mask::of_this_thread();
+  return own && own->apply_to(pthread_self());
+}
+
+void leave_cpu(int cpu) noexcept {
+  const auto own = cpu_mask::of_this_thread();
+  if (own && own->size() >= 2) apply_away_from(cpu, *own, pthread_self());
 }
 
 // Other threads may have other masks. Asking for every CPU finds all that they could be on: the

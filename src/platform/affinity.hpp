@@ -1,20 +1,10 @@
-// What filch does with the affinity masks of Linux. Each call leaves the mask as it found it.
+// What filch does with the affinity masks of Linux, beyond what platform.hpp declares.
 #pragma once
-
-#include <pthread.h>
-
-#include <cstddef>
-#include <optional>
 
 namespace filch::detail::platform {
 
-// How many CPUs this thread may run on.
-[[nodiscard]] std::optional<std::size_t> allowed_cpus() noexcept;
-
-// Moves `thread`, whose mask is the same as this thread's, to a CPU other than `cpu`.
-void move_off(pthread_t thread, int cpu) noexcept;
-
-// Runs this thread on each CPU of its cpuset in turn. False if the system refused any.
+// Runs this thread on each CPU of its cpuset in turn, and leaves its mask as it was. False if the
+// system refused any.
 [[nodiscard]] bool visit_every_cpu() noexcept;
 
 }  // namespace filch::detail::platform

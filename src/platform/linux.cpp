@@ -76,8 +76,6 @@ void name_this_thread(const std::string& name, std::size_t index) noexcept {
 
 int current_cpu() noexcept { return sched_getcpu(); }
 
-void leave_cpu(int cpu) noexcept { move_off(pthread_self(), cpu); }
-
 // For the main thread it needs /proc.
 std::optional<stack_bounds> find_stack() noexcept {
   pthread_attr_t attributes;
@@ -97,8 +95,9 @@ bool enable_heavy_fence() noexcept {
 }
 
 std::size_t count_cpus() {
-  const auto allowed = allowed_cpus();
-  return allowed ? *allowed : static_cast<std::size_t>(std::max(sysconf(_SC_NPROCESSORS_ONLN), 1L));
+  const std::size_t allowed = allowed_cpus().size();
+  return allowed != 0 ? allowed
+                      : static_cast<std::size_t>(std::max(sysconf(_SC_NPROCESSORS_ONLN), 1L));
 }
 
 std::optional<std::size_t> read_cpu_quota() { return cgroup_cpu_limit(""); }

@@ -40,6 +40,9 @@ void name_this_thread(const std::string& name, std::size_t index) noexcept {
 // A thread cannot choose its core.
 int current_cpu() noexcept { return -1; }
 void leave_cpu(int) noexcept {}
+bool confine_thread(thread_handle, std::span<const std::size_t>) noexcept { return false; }
+bool can_confine_threads() noexcept { return false; }
+std::vector<std::size_t> allowed_cpus() { return {}; }
 
 std::optional<stack_bounds> find_stack() noexcept {
   const auto high = reinterpret_cast<std::uintptr_t>(pthread_get_stackaddr_np(pthread_self()));

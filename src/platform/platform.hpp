@@ -4,7 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "filch/detail/seam.hpp"
 #include "filch/detail/task.hpp"
@@ -34,13 +36,18 @@ struct thread_entry {
   void* argument;
 };
 
-// Nothing if the system refuses. The thread starts on another core if there is one.
+// Nothing if the system refuses.
 [[nodiscard]] std::optional<thread_handle> start_thread(thread_entry entry,
                                                         std::size_t stack_size) noexcept;
 void join_thread(thread_handle thread) noexcept;
 void detach_thread(thread_handle thread) noexcept;
 void name_this_thread(const std::string& name, std::size_t index) noexcept;
 void yield() noexcept;
+
+// Sets the CPUs of a new thread, and moves it off this thread's core if it has another. False if
+// the system refuses.
+[[nodiscard]] bool confine_thread(thread_handle thread, std::span<const std::size_t> cpus) noexcept;
+[[nodiscard]] bool can_confine_threads() noexcept;
 
 // Negative if unknown.
 [[nodiscard]] int current_cpu() noexcept;
@@ -54,6 +61,9 @@ void leave_cpu(int cpu) noexcept;
 
 // False if `heavy_fence` cannot be used.
 [[nodiscard]] bool enable_heavy_fence() noexcept;
+
+// The CPUs that the process may run on, in rising order. Empty if the system has no such list.
+[[nodiscard]] std::vector<std::size_t> allowed_cpus();
 
 // How many CPUs the process may run on, and how many CPUs' worth of time it may use.
 [[nodiscard]] std::size_t count_cpus();

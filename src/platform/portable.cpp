@@ -84,6 +84,9 @@ namespace platform {
 void name_this_thread(const std::string&, std::size_t) noexcept {}
 int current_cpu() noexcept { return -1; }
 void leave_cpu(int) noexcept {}
+bool confine_thread(thread_handle, std::span<const std::size_t>) noexcept { return false; }
+bool can_confine_threads() noexcept { return false; }
+std::vector<std::size_t> allowed_cpus() { return {}; }
 std::optional<stack_bounds> find_stack() noexcept { return std::nullopt; }
 bool enable_heavy_fence() noexcept { return false; }
 std::optional<std::size_t> read_cpu_quota() { return std::nullopt; }

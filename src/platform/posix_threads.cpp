@@ -11,10 +11,6 @@
 #include "platform/platform.hpp"
 #include "platform/stack.hpp"
 
-#if defined(__linux__) && !defined(FILCH_PORTABLE)
-#include "platform/affinity.hpp"
-#endif
-
 namespace filch::detail::platform {
 namespace {
 
@@ -54,10 +50,6 @@ std::optional<thread_handle> start_thread(thread_entry entry, std::size_t stack_
   pthread_attr_destroy(&attributes);
   if (!started) return std::nullopt;
   [[maybe_unused]] const auto* owned_by_thread = argument.release();
-#if defined(__linux__) && !defined(FILCH_PORTABLE)
-  // The kernel tends to queue a new thread behind its creator for milliseconds.
-  move_off(thread, current_cpu());
-#endif
   return std::bit_cast<thread_handle>(thread);
 }
 

@@ -33,7 +33,7 @@ endif()
 set_target_properties(filch PROPERTIES FILCH_BACK_END ${filch_back_end})
 
 target_sources(filch PRIVATE
-  platform/processor.cpp platform/stack.cpp platform/${filch_back_end}.cpp)
+  platform/processor.cpp platform/stack.cpp platform/topology.cpp platform/${filch_back_end}.cpp)
 if(WIN32)
   target_sources(filch PRIVATE platform/win32.cpp)
   target_compile_definitions(filch PRIVATE _CRT_SECURE_NO_WARNINGS)  # for std::getenv
@@ -58,6 +58,19 @@ elseif(filch_back_end STREQUAL "portable")
   target_compile_definitions(filch PRIVATE FILCH_PORTABLE)
 endif()
 
+if(FILCH_HWLOC)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(filch_hwloc IMPORTED_TARGET hwloc>=2.4)
+  if(NOT filch_hwloc_FOUND)
+    message(FATAL_ERROR "FILCH_HWLOC needs hwloc 2.4 or later (in Debian, libhwloc-dev)")
+  endif()
+  target_link_libraries(filch PRIVATE PkgConfig::filch_hwloc)
+  target_compile_definitions(filch PRIVATE FILCH_HWLOC)
+endif()
+
 # The macros of <windows.h> must not reach the rest of the library.
-set_source_files_properties(platform/win32.cpp platform/win32_threads.cpp platform/windows.cpp
-  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(WIN32)
+  set_source_files_properties(
+    platform/topology.cpp platform/win32.cpp platform/win32_threads.cpp platform/windows.cpp
+    PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endif()

@@ -76,6 +76,9 @@ void name_this_thread(const std::string& name, std::size_t index) noexcept {
 // The choice of core is left to the system.
 int current_cpu() noexcept { return -1; }
 void leave_cpu(int) noexcept {}
+bool confine_thread(thread_handle, std::span<const std::size_t>) noexcept { return false; }
+bool can_confine_threads() noexcept { return false; }
+std::vector<std::size_t> allowed_cpus() { return {}; }
 
 std::optional<stack_bounds> find_stack() noexcept {
   ULONG_PTR low = 0;

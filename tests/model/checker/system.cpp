@@ -10,6 +10,7 @@
 #include "core/storage.hpp"
 #include "core/tuning.hpp"
 #include "platform/platform.hpp"
+#include "platform/topology.hpp"
 
 namespace {
 
@@ -123,11 +124,15 @@ void yield() noexcept { model::yield(); }
 
 int current_cpu() noexcept { return -1; }
 void leave_cpu(int) noexcept {}
+bool confine_thread(thread_handle, std::span<const std::size_t>) noexcept { return true; }
+bool can_confine_threads() noexcept { return true; }
+std::vector<std::size_t> allowed_cpus() { return {0, 1}; }
 bool has_stack_to_spare() noexcept { return state.settings.has_stack_to_spare; }
 
 bool enable_heavy_fence() noexcept { return state.settings.has_heavy_fence; }
 std::optional<std::size_t> read_cpu_quota() { return std::nullopt; }
 std::size_t count_cpus() { return 2; }
+machine read_machine() { return {.unknown_why = "a model has no machine"}; }
 void on_fork(void (*)(), void (*)(), void (*in_child)()) noexcept { in_forked_child = in_child; }
 void pin_module() noexcept {}
 
