@@ -55,8 +55,12 @@ enum class step : std::uint8_t {
   end_zone,
   begin_loop,
   end_loop,
+  begin_share,  // the piece just begun only deals out chunks
   begin_chunk,
-  end_chunk
+  end_chunk,
+  fork,
+  tally,
+  usage
 };
 
 FILCH_API FILCH_COLD void note(step what, key subject, const label* name = nullptr) noexcept;

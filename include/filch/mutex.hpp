@@ -1,0 +1,58 @@
+// A mutex whose waits and holds appear in profiles.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "filch/detail/config.hpp"
+#include "filch/detail/source_line.hpp"
+
+namespace filch {
+
+/// Used as `std::mutex` is. The name is copied; without one, the mutex is known by the source line
+/// that made it.
+///
+/// A thread that waits for it keeps its place in the pool, since a thread in its stead would most
+/// likely wait too. Only when one hold has kept it waiting for 100 ms does it lend the place, in
+/// case the holder needs work that is still queued.
+class FILCH_API mutex {
+ public:
+  mutex(detail::source_line where = detail::source_line::here())  // NOLINT(*-explicit-*)
+      : mutex({}, where) {}
+  explicit mutex(std::string_view name, detail::source_line where = detail::source_line::here());
+  ~mutex();
+
+  mutex(const mutex&) = delete;
+  mutex& operator=(const mutex&) = delete;
+
+  void lock();
+  [[nodiscard]] bool try_lock() noexcept;
+  void unlock() noexcept;
+
+  [[nodiscard]] std::string_view name() const noexcept { return name_; }
+
+ private:
+  // Where the holder's recording keeps this mutex's totals. `session` is 0 if it has none.
+  struct account {
+    std::uint64_t session = 0;
+    std::int32_t row = 0;
+  };
+
+  [[nodiscard]] account open_account() const noexcept;
+  void wait();
+  void begin_hold(account opened) noexcept;
+
+  std::timed_mutex inner_;
+  std::atomic<std::uint32_t> holds_{0};  // only shows waiters that the mutex changes hands
+  account account_;
+  std::int64_t held_since_ = 0;
+
+  const std::string name_;
+  const detail::source_line where_;
+  void* const in_tracy_;
+};
+
+}  // namespace filch

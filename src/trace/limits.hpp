@@ -1,0 +1,40 @@
+// What a recording leaves out, and how much it may hold.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/tuning.hpp"
+
+namespace filch::detail::trace::limits {
+
+using tuning::microsecond;
+using tuning::millisecond;
+
+inline constexpr std::uint64_t events_per_thread = std::uint64_t{1} << 20;
+// All threads together hold at most this many threads' worth.
+inline constexpr std::uint64_t full_threads = 8;
+inline constexpr std::size_t threads = 16'384;
+// For one thread's names and its totals of each mutex.
+inline constexpr std::size_t table_bytes = std::size_t{4} << 20;
+
+// Quicker than these, a join is summed, a chunk is merged with the next, and the rest are not drawn.
+inline constexpr nanoseconds listed_join = 100 * microsecond;
+inline constexpr nanoseconds listed_chunk = 20 * microsecond;
+inline constexpr nanoseconds listed_lock = 10 * microsecond;
+inline constexpr nanoseconds listed_spin = 2 * microsecond;
+
+// Timing a join costs about 150 ns. A thread times one in each gap, and may run ahead by a burst.
+inline constexpr nanoseconds join_gap = 5 * microsecond;
+inline constexpr nanoseconds join_burst = 64 * join_gap;
+
+// The most that pass between two looks at the clock.
+inline constexpr std::uint32_t untimed_joins = 1023;
+inline constexpr std::uint32_t untimed_chunks = 63;
+
+// Asking for a thread's CPU time and switches takes two system calls.
+inline constexpr nanoseconds usage_period = millisecond;
+// Less time off the core than this is noise between the two clocks.
+inline constexpr nanoseconds least_absence = 20 * microsecond;
+
+}  // namespace filch::detail::trace::limits

@@ -1,0 +1,116 @@
+// Turns one thread's hooks into events, and sums what is too small to list.
+//
+// Joins are recorded at three levels of detail:
+//   listed   has events of its own;
+//   timed    is kept open here, and listed only if it lasts or something in it is listed;
+//   untimed  is counted by `join` itself, when joins come too fast to read the clock for each.
+// A timed fork is published, so that its pop leaves the fast path and comes here.
+//
+// Invariant: whenever an event is written or a join is timed, every join that is open round it is
+// timed too. So a join that holds much work is found, however many tiny ones came before it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "filch/detail/task.hpp"
+#include "trace/buffer.hpp"
+#include "trace/hooks.hpp"
+
+namespace filch::detail::trace {
+
+[[nodiscard]] std::string name_of(const worker& thread);
+
+// Chunks of one loop that join the open chunk without a look at the clock, or a lock.
+struct untimed_chunks {
+  std::uint64_t loop = 0;
+  std::uint64_t items = 0;
+  std::uint32_t left = 0;
+};
+extern constinit thread_local untimed_chunks passing_chunks;
+
+// Only `finish` may be called from another thread.
+class recorder {
+ public:
+  explicit recorder(allowance& shared);
+
+  void note(step what, key subject, const label* name);
+  void note_loop(key loop, const loop_shape& shape, const label& name);
+  void note_chunk(key loop, std::uint64_t first, std::uint64_t items);
+
+  void note_forking();
+  void note_fork(fork_stack& forks, const char* branch);
+  [[nodiscard]] bool note_pop(fork_stack& forks, const job& forked, second_branch fate);
+  void note_joined(const job& forked);
+
+  [[nodiscard]] row before_lock(key mutex, const label& name);
+  void note_lock_wait(row use, nanoseconds start, nanoseconds end);
+  void note_lock_hold(row use, nanoseconds start, nanoseconds end);
+
+  // The last that the recording may hear of this thread.
+  void sign_off();
+
+  void note_loss() noexcept;
+  [[nodiscard]] thread_log finish();
+
+ private:
+  // The clock, and running totals whose differences describe the time between two moments.
+  struct moment {
+    [[nodiscard]] nanoseconds span_since(const moment& start) const noexcept {
+      return time - start.time - (saved - start.saved) - (lock_wait - start.lock_wait);
+    }
+
+    nanoseconds time = 0;
+    std::uint64_t joins = 0;
+    nanoseconds saved = 0;  // work less span, of the summed joins
+    nanoseconds lock_wait = 0;
+  };
+
+  struct open_join {
+    const job* work;
+    row site;
+    bool from_reserve;
+    moment forked;
+    std::optional<moment> turned{};  // when its second branch began
+  };
+
+  struct open_chunk {
+    event begin;
+    moment at;
+  };
+
+  // The forks on `stack` from `first` up are untimed, and `granted` were let pass at the last look.
+  struct untimed_forks {
+    fork_stack* stack = nullptr;
+    fork_stack::index first = 0;
+    std::uint32_t granted = 0;
+  };
+
+  void advance(nanoseconds time, bool needs_usage = false);
+  void time_untimed_forks(fork_stack::index end);
+  void open(const job& work, bool from_reserve);
+  void list_open_work();
+  void write(event next, const moment& at);
+  void write_now(const event& next);
+
+  buffer buffer_;
+  moment now_;
+  moment written_;
+
+  std::vector<open_join> joins_;
+  std::size_t listed_joins_ = 0;
+  untimed_forks untimed_;
+  nanoseconds timing_paid_until_ = 0;
+  bool may_use_reserve_ = true;
+  row fork_site_ = none;
+
+  std::optional<open_chunk> chunk_;
+  std::uint32_t chunks_granted_ = 0;
+
+  platform::thread_usage first_usage_;
+  nanoseconds usage_read_at_;
+};
+
+}  // namespace filch::detail::trace

@@ -1,0 +1,62 @@
+// The one recording that a process can have under way, and each thread's access to it.
+//
+// A thread records into a slot of its own, under that slot's lock, which nobody else takes until
+// the recording stops. Slots are numbered by recording and are never freed, so a thread may keep
+// its pointer for good: it locks, and finds out from the number whether the slot is still its own.
+// The registry's mutex is taken before a slot's lock, and never while one is held.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "trace/recorder.hpp"
+
+namespace filch::detail::trace {
+
+// Recordings are numbered from 1.
+using session_number = std::uint64_t;
+
+// 0 if a recording is under way already.
+[[nodiscard]] session_number start_session(std::uint64_t events_per_thread);
+
+// Nothing if that recording is not under way, as in a forked child.
+[[nodiscard]] std::optional<logs> stop_session(session_number number);
+
+struct slot;
+
+// This thread's recorder, locked. Empty if there is no recording, or if the thread is inside a hook
+// already: that may allocate, and a program's own allocator may use a zone or a mutex.
+class access {
+ public:
+  access() noexcept;
+  ~access();
+  access(const access&) = delete;
+  access& operator=(const access&) = delete;
+
+  [[nodiscard]] recorder* get() const noexcept { return recorder_; }
+  [[nodiscard]] static session_number session() noexcept;
+
+ private:
+  slot* slot_ = nullptr;
+  recorder* recorder_ = nullptr;
+};
+
+// Calls `use` with this thread's recorder, if it has one. Running out of memory counts as a drop.
+template <class Use>
+void with_recorder(const Use& use) noexcept {
+  const access locked;
+  if (locked.get() == nullptr) return;
+  FILCH_TRY { use(*locked.get()); }
+  FILCH_CATCH_ALL { locked.get()->note_loss(); }
+}
+
+// The same, if the recording is still the one numbered `session`.
+template <class Use>
+void with_recorder_of(session_number session, const Use& use) noexcept {
+  if (session == 0 || !is_on()) return;
+  with_recorder([&](recorder& own) {
+    if (access::session() == session) use(own);
+  });
+}
+
+}  // namespace filch::detail::trace

@@ -1,0 +1,230 @@
+// Plays the events of all threads in order of time, and turns keys into edges between strands.
+//
+// An event whose partner came before the recording is tolerated: an end with no beginning only cuts
+// the strand, and a key that nothing preceded is an empty set.
+#include <functional>
+#include <queue>
+#include <unordered_map>
+#include <utility>
+
+#include "trace/profile.hpp"
+#include "trace/track.hpp"
+
+namespace filch::detail::trace {
+
+using shows = profile::shows;
+
+namespace {
+
+void extend(strand_set& set, const strand_set& more) {
+  set.insert(set.end(), more.begin(), more.end());
+}
+
+class weaver {
+ public:
+  explicit weaver(profile& out) noexcept : out_(out) {}
+
+  void play(track& thread, const event& next) {
+    if (next.what == step::tally) return thread.add_tally(next);
+    if (next.what == step::usage) return thread.add_usage(next);
+    if (next.what == step::reset) return static_cast<void>(keys_.erase(next.subject));
+    if (next.what == step::begin_share) return thread.turn_into_share();
+    thread.cut(next.time);
+    switch (next.what) {
+      case step::fork:
+        keys_.erase(next.first);
+        [[fallthrough]];
+      case step::spawn:
+        keys_[next.subject] = {thread.top().after, thread.here(), next.site};
+        return;
+      case step::precede:
+        return precede(thread, thread.top().after, next.subject);
+      case step::follow:
+        return follow(thread, next.subject);
+      case step::follow_tasks:
+        return follow(thread, ended_tasks_);
+      case step::begin_piece:
+        return begin_piece(thread, next);
+      case step::end_piece:
+        return end_piece(thread, next.subject);
+      case step::begin_wait:
+        return thread.push({.what = shows::wait, .after = thread.top().after});
+      case step::end_wait:
+        if (thread.is_in(shows::wait)) thread.pop();
+        return follow(thread, next.subject);
+      case step::begin_park:
+        return thread.push({shows::park});
+      case step::end_park:
+        if (thread.is_in(shows::park)) thread.pop();
+        return;
+      case step::begin_zone:
+        return thread.open_zone(shows::zone, next.subject, next.site);
+      case step::begin_blocking:
+        return thread.open_zone(shows::blocking, next.subject, none);
+      case step::end_zone:
+      case step::end_blocking:
+        return thread.close_zone(next.subject);
+      case step::begin_loop:
+        return begin_loop(thread, next);
+      case step::end_loop:
+        return end_loop(thread);
+      case step::begin_chunk:
+        return begin_chunk(thread, next);
+      case step::end_chunk:
+        return end_chunk(thread);
+      default:
+        return;
+    }
+  }
+
+ private:
+  struct key_state {
+    strand_set points;
+    profile::point last{};
+    row site = none;
+  };
+
+  struct open_loop {
+    std::uint64_t key;
+    profile::point begun;
+    strand_set chunk_ends{};
+  };
+
+  void precede(const track& thread, const strand_set& points, std::uint64_t key) {
+    if (key == 0) return;
+    key_state& state = keys_[key];
+    extend(state.points, points);
+    state.last = thread.here();
+  }
+
+  // Gathered, so that a set which is followed many times is listed once.
+  static void follow(track& thread, strand_set& points) {
+    thread.gather(points);
+    extend(thread.top().after, points);
+  }
+
+  void follow(track& thread, std::uint64_t key) {
+    if (const auto found = keys_.find(key); found != keys_.end()) {
+      follow(thread, found->second.points);
+    }
+  }
+
+  void note_steal(profile::point made, profile::point begun) {
+    if (made.thread != none && made.thread != begun.thread) out_.steals.push_back({made, begun});
+  }
+
+  void begin_piece(track& thread, const event& begin) {
+    key_state start;
+    if (auto found = keys_.extract(begin.subject)) start = std::move(found.mapped());
+    note_steal(start.last, thread.here());
+    thread.push({.what = shows::piece,
+                 .is_working = true,
+                 .site = begin.site != none ? begin.site : start.site,
+                 .after = std::move(start.points)});
+  }
+
+  void end_piece(track& thread, std::uint64_t key) {
+    end_chunk(thread);
+    if (thread.is_in(shows::share)) return static_cast<void>(thread.pop());
+    if (!thread.is_in(shows::piece)) {
+      precede(thread, thread.top().after, key);
+      if (at(out_.threads, thread.here().thread).is_worker) thread.top().is_working = false;
+      return;
+    }
+    const frame ended = thread.pop();
+    precede(thread, ended.after, key);
+    if (ended.site == none || at(out_.sites, ended.site).kind == kind::task) {
+      extend(ended_tasks_, ended.after);
+    }
+  }
+
+  void begin_loop(track& thread, const event& begin) {
+    strand_set before = thread.top().after;
+    thread.gather(before);
+    const row loop = append(out_.loops, {begin.site, begin.schedule, begin.first, begin.second,
+                                         begin.max_threads, before.empty() ? none : before[0]});
+    loop_of_key_[begin.subject] = loop;
+    loops_.insert({loop, {begin.subject, thread.here()}});
+    thread.push({shows::loop, false, begin.site, loop, std::move(before)});
+  }
+
+  void end_loop(track& thread) {
+    end_chunk(thread);
+    if (!thread.is_in(shows::loop)) return;
+    const row loop = thread.pop().detail;
+    const auto ended = loops_.extract(loop);
+    loop_of_key_.erase(ended.mapped().key);
+    extend(thread.top().after, ended.mapped().chunk_ends);
+    thread.top().ended_loop = loop;
+  }
+
+  void begin_chunk(track& thread, const event& begin) {
+    end_chunk(thread);
+    const auto found = loop_of_key_.find(begin.subject);
+    if (found == loop_of_key_.end()) return;
+    const row index = found->second;
+    const profile::loop& loop = at(out_.loops, index);
+    // The first chunk of a share gives it its loop.
+    if (frame& share = thread.top(); share.what == shows::share && share.detail == none) {
+      share.detail = index;
+      note_steal(loops_.at(index).begun, thread.here());
+    }
+    thread.push({shows::chunk, true, loop.site, append(out_.chunks, {index, begin.first, begin.second}),
+                 loop.before != none ? strand_set{loop.before} : strand_set{}});
+  }
+
+  void end_chunk(track& thread) {
+    if (!thread.is_in(shows::chunk)) return;
+    const frame ended = thread.pop();
+    if (const auto loop = loops_.find(at(out_.chunks, ended.detail).loop); loop != loops_.end()) {
+      extend(loop->second.chunk_ends, ended.after);
+    }
+  }
+
+  profile& out_;
+  std::unordered_map<std::uint64_t, key_state> keys_;
+  std::unordered_map<std::uint64_t, row> loop_of_key_;
+  std::unordered_map<row, open_loop> loops_;
+  strand_set ended_tasks_;
+};
+
+}  // namespace
+
+void cut_into_strands(std::deque<thread_log>& threads, profile& out) {
+  using turn = std::pair<nanoseconds, row>;
+  std::priority_queue<turn, std::vector<turn>, std::greater<>> turns;
+  std::vector<nanoseconds> ends;
+  std::deque<track> tracks;
+  for (const thread_log& log : threads) {
+    const auto thread = static_cast<row>(tracks.size());
+    const nanoseconds first = log.events.empty() ? out.complete : log.events.front().time;
+    nanoseconds last = log.events.empty() ? out.complete : log.events.back().time;
+    if (!log.lock_spans.empty()) last = std::max(last, log.lock_spans.back().end);
+    if (log.dropped.first != forever || (log.is_worker && !log.has_ended)) last = out.complete;
+    ends.push_back(std::min(last, out.complete));
+    tracks.emplace_back(out, thread, thread == 0 ? 0 : std::min(first, out.complete),
+                        thread == 0 || !log.is_worker);
+    if (!log.events.empty()) turns.emplace(first, thread);
+  }
+
+  weaver weave(out);
+  while (!turns.empty() && turns.top().first <= out.complete) {
+    const row thread = turns.top().second;
+    turns.pop();
+    std::deque<event>& events = at(threads, thread).events;
+    weave.play(at(tracks, thread), events.front());
+    events.pop_front();
+    if (!events.empty()) turns.emplace(events.front().time, thread);
+  }
+
+  // What is still open lasts to the end. Of a thread's own code, nothing is known past its last
+  // event: it may well be asleep.
+  for (std::size_t thread = 0; thread < tracks.size(); ++thread) {
+    track& each = tracks[thread];
+    each.cut(each.is_in(shows::track) || threads[thread].has_ended ? ends[thread] : out.complete);
+    while (each.pop().what != shows::track) {
+    }
+  }
+}
+
+}  // namespace filch::detail::trace
