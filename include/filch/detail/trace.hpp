@@ -63,7 +63,7 @@ enum class step : std::uint8_t {
   usage
 };
 
-FILCH_API FILCH_COLD void note(step what, key subject, const label* name = nullptr) noexcept;
+FILCH_COLD FILCH_API void note(step what, key subject, const label* name = nullptr) noexcept;
 
 FILCH_INLINE void note_if_on(step what, key subject) noexcept {
   if (is_on()) [[unlikely]] {
