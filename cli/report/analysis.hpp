@@ -44,6 +44,14 @@ struct bar {
   activity doing = activity::working;
 };
 
+/// Work that one thread made and another ran.
+struct steal {
+  nanoseconds made = 0;
+  nanoseconds taken = 0;
+  std::uint32_t from = 0;  // indices into `analysis::workers`
+  std::uint32_t to = 0;
+};
+
 /// One thread.
 struct worker {
   std::string name;
@@ -101,6 +109,7 @@ struct analysis {
 
   std::vector<label> labels;
   std::vector<worker> workers;
+  std::vector<steal> steals;      // in no order
   std::vector<lock_use> locks;    // the longest wait first
   std::vector<prediction> curve;  // for 1, 2, 4 ... 256 cores
   /// The cores that `findings` are about: those of the run, or more if it had one thread.
