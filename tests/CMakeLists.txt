@@ -16,7 +16,7 @@ endfunction()
 
 add_subdirectory(support)
 add_subdirectory(library)
-foreach(part futures composition algorithms trace placement c mpi)
+foreach(part composition algorithms trace placement c mpi)
   if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt")
     add_subdirectory(${part})
   endif()

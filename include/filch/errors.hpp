@@ -26,6 +26,7 @@ namespace detail {
 [[noreturn]] FILCH_API void raise_cancelled();
 [[noreturn]] FILCH_API void raise_invalid_argument(const char* message);
 [[noreturn]] FILCH_API void raise_empty_future();
+[[noreturn]] FILCH_API void raise_empty_task();
 
 }  // namespace detail
 }  // namespace filch

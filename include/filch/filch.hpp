@@ -1,6 +1,7 @@
 // All of filch.
 #pragma once
 
+#include "filch/algorithm.hpp"
 #include "filch/blocking.hpp"
 #include "filch/count.hpp"
 #include "filch/errors.hpp"
@@ -12,5 +13,8 @@
 #include "filch/parallel_reduce.hpp"
 #include "filch/pool.hpp"
 #include "filch/priority.hpp"
+#include "filch/promise.hpp"
+#include "filch/task.hpp"
 #include "filch/task_group.hpp"
+#include "filch/when.hpp"
 #include "filch/work_stealing_deque.hpp"

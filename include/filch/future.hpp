@@ -1,10 +1,10 @@
-// Tasks with a result.
+// Tasks with a result, and what follows them.
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <future>
 #include <memory>
-#include <stop_token>
 #include <type_traits>
 #include <utility>
 
@@ -12,12 +12,20 @@
 
 namespace filch {
 
-struct submit_options {
-  /// If a stop is requested before the task starts, it never runs and `get` throws `cancelled`.
-  std::stop_token stop{};
-};
+template <class T>
+class future;
+template <class T>
+class shared_future;
 
 namespace detail {
+
+// How the rest of the library reaches the state of a future or a shared future.
+struct future_access {
+  template <class Future>
+  static auto& state(const Future& input) {
+    return input.state();
+  }
+};
 
 template <class T>
 class std_promise_successor final : public result_state<T>::successor {
@@ -40,12 +48,116 @@ class std_promise_successor final : public result_state<T>::successor {
   std::promise<T> promise;
 };
 
+template <class F, class Future>
+concept takes_value = (std::is_void_v<typename Future::value_type> && std::is_invocable_v<F>) ||
+                      std::is_invocable_v<F, decltype(std::declval<Future&>().get())>;
+
+// It is asked first whether the callable takes the value, so that a generic one gets that.
+template <class F, class Future>
+concept follows = takes_value<std::decay_t<F>&, Future> || takes_value<std::decay_t<F>, Future> ||
+                  std::is_invocable_v<std::decay_t<F>&, Future>;
+
+template <class Future, class F>
+class continuation {
+  using called = std::conditional_t<takes_value<F&, Future> || !takes_value<F, Future>, F&, F&&>;
+
+  static decltype(auto) call(called next, Future& input) {
+    if constexpr (!takes_value<called, Future>) {
+      return next(std::move(input));
+    } else if constexpr (std::is_void_v<typename Future::value_type>) {
+      return static_cast<called>(next)();
+    } else {
+      return static_cast<called>(next)(input.get());
+    }
+  }
+
+ public:
+  using result = result_of<decltype(call(std::declval<called>(), std::declval<Future&>())) (*)()>;
+
+  // The callable comes first, so that the input is not lost if copying it throws.
+  template <class G, class Input>
+  continuation(G&& next, Input&& input)
+      : next_(std::forward<G>(next)), input_(std::forward<Input>(input)) {}
+
+  void operator()(result_state<result>& out) noexcept {
+    if constexpr (takes_value<called, Future>) {
+      if (future_access::state(input_).passes_failure_to(out)) return;
+    }
+    out.fill([this]() -> result { return call(static_cast<called>(next_), input_); });
+  }
+
+ private:
+  F next_;
+  Future input_;
+};
+
+template <class Input, class F>
+auto follow(Input&& input, F&& next, submit_options&& options, source_line where) {
+  using recipe = continuation<std::decay_t<Input>, std::decay_t<F>>;
+  using result = typename recipe::result;
+  const std::array<link, 1> links{{{.input = &future_access::state(input)}}};
+  auto& state = detail::create<dependent_state<result, recipe, std::array<link, 1>>>(
+      trigger::queued_after_all, links, std::forward<F>(next), std::forward<Input>(input));
+  state.prepare(pool_id::none, std::move(options), where);
+  state.attach();
+  return future<result>(state);
+}
+
+template <class Rep, class Period>
+nanoseconds to_timeout(std::chrono::duration<Rep, Period> timeout) noexcept {
+  const double length = std::chrono::duration<double, std::nano>(timeout).count();
+  constexpr double century = 3.2e18;
+  if (length >= century) return forever;
+  return length > 0 ? static_cast<nanoseconds>(length) + 1 : 0;
+}
+
+// The members that a future and a shared future have in common.
+template <class Future>
+class waitable {
+ public:
+  [[nodiscard]] bool ready() const { return shared().is_ready(); }
+
+  /// Waits for the result, running here what it needs and nobody has started. Safe inside a task.
+  void wait() const {
+    future_state& state = shared();
+    if (!state.is_ready()) state.wait();
+    state.note_seen();
+  }
+
+  /// Waits at most `timeout`, and runs nothing meanwhile.
+  template <class Rep, class Period>
+  std::future_status wait_for(std::chrono::duration<Rep, Period> timeout) const {
+    return shared().wait_for(detail::to_timeout(timeout)) ? std::future_status::ready
+                                                          : std::future_status::timeout;
+  }
+
+  /// Waits until `deadline` at the latest, and runs nothing meanwhile.
+  template <class Clock, class Duration>
+  std::future_status wait_until(std::chrono::time_point<Clock, Duration> deadline) const {
+    using exact = std::chrono::duration<long double>;  // holds the furthest deadline too
+    for (;;) {
+      const exact left =
+          exact(deadline.time_since_epoch()) - exact(Clock::now().time_since_epoch());
+      const std::future_status status = wait_for(left);
+      if (status == std::future_status::ready || !(left.count() > 0)) return status;
+    }
+  }
+
+ private:
+  friend Future;
+  waitable() = default;
+
+  [[nodiscard]] future_state& shared() const {
+    return future_access::state(static_cast<const Future&>(*this));
+  }
+};
+
 }  // namespace detail
 
-/// The result of a submitted task, to be read once. Dropping a future neither waits for the task
-/// nor cancels it. A future may outlive its pool.
+/// A result to be read once. Dropping a future neither waits for its work nor cancels it. A future
+/// may outlive its pool.
 template <class T>
-class future {
+class future : public detail::waitable<future<T>> {
  public:
   using value_type = T;
 
@@ -56,33 +168,27 @@ class future {
   /// `std::future_error`.
   [[nodiscard]] bool valid() const noexcept { return state_ != nullptr; }
 
-  [[nodiscard]] bool ready() const { return state().is_ready(); }
-
-  /// Waits for the task, or runs it here if nobody has started it. Safe inside a task.
-  void wait() const {
-    if (!ready()) state_->wait();
-  }
-
   /// Waits as `wait` does, then returns the result or throws what the task threw.
   T get() {
-    wait();
+    this->wait();
     const holder last = std::move(state_);
     return last->take();
   }
 
-  /// Waits at most `timeout`, and runs nothing meanwhile.
-  template <class Rep, class Period>
-  std::future_status wait_for(std::chrono::duration<Rep, Period> timeout) const {
-    const double nanoseconds = std::chrono::duration<double, std::nano>(timeout).count();
-    constexpr double century = 3.2e18;
-    const auto limit = nanoseconds >= century ? detail::forever
-                       : nanoseconds > 0      ? static_cast<detail::nanoseconds>(nanoseconds) + 1
-                                              : 0;
-    return state().wait_for(limit) ? std::future_status::ready : std::future_status::timeout;
+  /// If this is the future of a task or a continuation that has not started, it never will, `get`
+  /// throws `cancelled`, and this returns true.
+  bool cancel() { return state().cancel(); }
+
+  /// Queues `next` once the result is there, in the same pool. If `next` takes the value, an error
+  /// or a cancellation skips it and passes on. If it takes only a future, it gets this one, ready.
+  template <detail::follows<future> F>
+  auto then(F&& next, submit_options options = {},
+            detail::source_line where = detail::source_line::here()) && {
+    return detail::follow(std::move(*this), std::forward<F>(next), std::move(options), where);
   }
 
-  /// If the task has not started, it never will, `get` throws `cancelled`, and this returns true.
-  bool cancel() { return state().cancel(); }
+  /// Gives the result to a future that can be copied.
+  [[nodiscard]] shared_future<T> share() { return shared_future<T>(std::move(*this)); }
 
   /// Gives the result to a `std::future`. Waiting on that neither helps nor lends the thread's
   /// place, so inside a task wrap the wait in `blocking`.
@@ -96,10 +202,8 @@ class future {
   }
 
  private:
-  struct abandon {
-    void operator()(detail::future_state* state) const noexcept { state->abandon(); }
-  };
-  using holder = std::unique_ptr<detail::result_state<T>, abandon>;
+  friend detail::future_access;
+  using holder = std::unique_ptr<detail::result_state<T>, detail::abandon_state>;
 
   [[nodiscard]] detail::result_state<T>& state() const {
     if (!valid()) detail::raise_empty_future();
@@ -109,13 +213,55 @@ class future {
   holder state_;
 };
 
+/// A result that any number of threads and continuations may read.
+template <class T>
+class shared_future : public detail::waitable<shared_future<T>> {
+ public:
+  using value_type = T;
+
+  shared_future() noexcept = default;
+  shared_future(future<T>&& source)
+      : source_(source.valid() ? std::make_shared<future<T>>(std::move(source)) : nullptr) {}
+
+  [[nodiscard]] bool valid() const noexcept { return source_ != nullptr; }
+
+  /// Waits as `wait` does, then returns a `const T&` that lives as long as any copy of this
+  /// future, or throws what the task threw.
+  decltype(auto) get() const {
+    this->wait();
+    if constexpr (std::is_void_v<T>) {
+      state().peek();
+    } else {
+      return state().peek();
+    }
+  }
+
+  /// As `future::then`, any number of times.
+  template <detail::follows<shared_future> F>
+  auto then(F&& next, submit_options options = {},
+            detail::source_line where = detail::source_line::here()) const {
+    return detail::follow(*this, std::forward<F>(next), std::move(options), where);
+  }
+
+ private:
+  friend detail::future_access;
+
+  [[nodiscard]] detail::result_state<T>& state() const {
+    if (!valid()) detail::raise_empty_future();
+    return detail::future_access::state(*source_);
+  }
+
+  std::shared_ptr<const future<T>> source_;
+};
+
 namespace detail {
 
 template <class F>
-future<task_result<F>> submit_to(scheduler* pool, F&& callable, submit_options options) {
-  auto& state = detail::create<future_task<std::decay_t<F>>>(std::forward<F>(callable),
-                                                             std::move(options.stop));
-  state.submit(pool);
+future<task_result<F>> submit_to(scheduler* pool, F&& callable, submit_options options,
+                                 source_line where = {}) {
+  auto& state =
+      detail::create<future_task<std::decay_t<F>>>(std::in_place, std::forward<F>(callable));
+  state.submit(pool, std::move(options), where);
   return future<task_result<F>>(state);
 }
 
@@ -123,8 +269,9 @@ future<task_result<F>> submit_to(scheduler* pool, F&& callable, submit_options o
 
 /// Queues `callable` in the current pool.
 template <detail::task_callable F>
-future<detail::task_result<F>> submit(F&& callable, submit_options options = {}) {
-  return detail::submit_to(nullptr, std::forward<F>(callable), std::move(options));
+future<detail::task_result<F>> submit(F&& callable, submit_options options = {},
+                                      detail::source_line where = detail::source_line::here()) {
+  return detail::submit_to(nullptr, std::forward<F>(callable), std::move(options), where);
 }
 
 template <class T = void>
@@ -132,6 +279,7 @@ class task;
 
 /// Starts a coroutine in the current pool. Defined in <filch/task.hpp>.
 template <class T>
-future<T> submit(task<T> work, submit_options options = {});
+future<T> submit(task<T> work, submit_options options = {},
+                 detail::source_line where = detail::source_line::here());
 
 }  // namespace filch

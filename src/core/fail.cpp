@@ -11,6 +11,7 @@
 #include <system_error>
 
 #include "filch/errors.hpp"
+#include "filch/promise.hpp"
 
 namespace filch {
 
@@ -64,6 +65,14 @@ void raise_invalid_argument(const char* message) {
   raise(std::invalid_argument(prefixed(message)));
 }
 void raise_empty_future() { raise(empty_future{}); }
+void raise_empty_task() {
+  raise_misuse("the task is empty: it was started already, moved from, or never given a coroutine");
+}
+void raise_future_error(std::future_errc code) { raise(std::future_error(code)); }
+std::exception_ptr broken_promise() noexcept {
+  FILCH_TRY { return std::make_exception_ptr(std::future_error(std::future_errc::broken_promise)); }
+  FILCH_CATCH_ALL { return std::current_exception(); }
+}
 void raise_misuse(const char* message) { raise(std::logic_error(prefixed(message))); }
 void raise_too_deep() { raise(std::length_error("filch: joins are nested over 262,143 deep")); }
 void raise_out_of_memory() { raise(std::bad_alloc{}); }

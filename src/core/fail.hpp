@@ -7,6 +7,8 @@
 
 namespace filch::detail {
 
+inline constexpr const char* waited_across_fork = "a forked child waited for work of its parent";
+
 // One line on standard error. Control characters in `cause`, a user's text, are shown as `?`.
 void warn(const char* message, std::string_view cause = {}) noexcept;
 

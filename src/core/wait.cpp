@@ -12,8 +12,6 @@
 namespace filch::detail {
 namespace {
 
-constexpr const char* waited_across_fork = "a forked child waited for work of its parent";
-
 class waiter {
  public:
   waiter(worker& me, latch& goal, help allowed) noexcept

@@ -1,1 +1,5 @@
-target_sources(filch PRIVATE futures/state.cpp)
+target_sources(filch PRIVATE
+  futures/coroutine.cpp
+  futures/links.cpp
+  futures/state.cpp
+  futures/waiting.cpp)

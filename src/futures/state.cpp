@@ -1,3 +1,4 @@
+// The life of a future's state: who runs it, who disposes of its result, and who frees it.
 #include "core/dig.hpp"
 #include "core/fail.hpp"
 #include "core/run.hpp"
@@ -8,26 +9,36 @@ namespace filch::detail {
 namespace {
 
 // Whoever sets `claimed` first runs or cancels the task. Whoever comes second to `produced` and
-// `abandoned` disposes of the result. Whoever comes second to `abandoned` and `dequeued` frees the
-// memory. The first releases and the second acquires, so it sees all that the first did.
-constexpr std::uint32_t claimed = 1;
-constexpr std::uint32_t produced = 2;
-constexpr std::uint32_t abandoned = 4;
-constexpr std::uint32_t dequeued = 8;
+// `abandoned` disposes of the result. The last holder frees the memory. In each case the others
+// release and that one acquires, so it sees all that they did.
+constexpr std::uint64_t claimed = 1;
+constexpr std::uint64_t produced = 2;
+constexpr std::uint64_t abandoned = 4;
 
 }  // namespace
 
-void future_state::submit(scheduler* pool) {
+void future_state::submit(scheduler* pool, submit_options&& options, source_line where) {
   FILCH_TRY {
+    const priority level = options.priority ? checked(*options.priority) : thread_priority;
+    stop_ = std::move(options.stop);
     pool_ = pool != nullptr ? pool : &scheduler::current();
+    home_ = pool_->id();
     const seat here(*pool_);
-    reserve_task(here.me);
-    enqueue(here.me, {this, &done_});
+    reserve_task(here.me, level);
+    trace::reset(&done_);
+    trace::spawn(this, {trace::kind::task, options.name, where});
+    enqueue(here.me, {this, &done_}, {platform::get_float_mode(), level});
   }
   FILCH_CATCH_ALL {
     free();
     FILCH_RETHROW;
   }
+}
+
+void future_state::hold() noexcept { flags_.fetch_add(one_holder, relaxed); }
+
+void future_state::let_go() noexcept {
+  if (flags_.fetch_sub(one_holder, acq_rel) < 2 * one_holder) free();
 }
 
 // Releases the count that `run_here` added to `execute`, and so to `wait_idle`.
@@ -42,34 +53,57 @@ void future_state::store_result(bool skip) noexcept {
   if ((flags_.fetch_or(produced, acq_rel) & abandoned) != 0) dispose();
 }
 
+// Whoever listens has watched the latch. The caller is a holder.
+void future_state::finish() noexcept {
+  if (done_.count_down()) notify();
+}
+
+void future_state::publish() noexcept {
+  store_result(true);
+  trace::precede(&done_);
+  finish();
+}
+
 void future_state::run_claimed(worker& me, runner role) noexcept {
   {
     const running setting(me, role, done_, mode);
+    const trace::piece traced(this, &done_);
+    if (trace::is_on()) note_inputs();
     store_result(stop_.stop_requested());
   }
-  done_.count_down();
+  finish();
 }
 
 void future_state::execute(worker& me, runner role) noexcept {
   if (claim()) run_claimed(me, role);
-  if ((flags_.fetch_or(dequeued, acq_rel) & abandoned) != 0) free();
+  let_go();
 }
 
+// Until there is a result, whoever will produce it is a holder, so the future is not the last.
 void future_state::abandon() noexcept {
-  std::uint32_t seen = flags_.load(acquire);
+  std::uint64_t seen = flags_.load(acquire);
   while ((seen & produced) == 0) {
-    if (flags_.compare_exchange_weak(seen, seen | abandoned, release, acquire)) return;
+    if (flags_.compare_exchange_weak(seen, (seen | abandoned) - one_holder, release, acquire))
+      return;
   }
   dispose();
-  if ((seen & dequeued) != 0 || (flags_.fetch_or(abandoned, acq_rel) & dequeued) != 0) free();
+  seen < 2 * one_holder ? free() : let_go();
 }
 
 bool future_state::cancel() {
   if (is_spent()) return false;
+  if (dependence* const needs = inputs()) {
+    if (needs->when != trigger::queued_after_all) return false;
+    if (seal() && claim()) {
+      publish();
+      needs->released.count_down();
+      return true;
+    }
+    if (!is_queued(true)) return false;
+  }
   const waiting_seat here(*pool_, done_);  // the pool must outlive the latch's being shut
   if (!claim()) return false;
-  store_result(true);
-  done_.count_down();
+  publish();
   return true;
 }
 
@@ -89,38 +123,6 @@ void future_state::run_here(worker& me) noexcept {
     }
   }
   finish_tasks(me);
-}
-
-void future_state::wait() {
-  const waiting_seat here(*pool_, done_);
-  if (!here) return;
-  const bool may_run = here->may_run_tasks();
-  if (may_run) {
-    run_here(here->me);
-  } else if (stop_.stop_requested()) {
-    cancel();
-  }
-  wait_for_tasks(here->me, done_, may_run ? help::forks_and_tasks : help::nothing);
-}
-
-bool future_state::wait_for(nanoseconds timeout) {
-  if (timeout > 0) {
-    // Refuses a wait for a parent process's work, and asks again for a thread that was refused.
-    if (const waiting_seat here(*pool_, done_); here) pool_->cover(&here->me);
-  }
-  return wait_passively(done_, timeout);
-}
-
-void future_state::ensure_progress() {
-  const waiting_seat here(*pool_, done_);
-  if (!here || is_spent()) return;
-  worker& me = here->me;
-  const auto is_other_thread = [&](worker* each) {
-    return each != &me && each->mail.get() > mailbox::state::starting;
-  };
-  if (std::ranges::any_of(pool_->threads(), is_other_thread)) return;
-  worker* const other = pool_->thread_at(me.rank == 0 ? 1 : 0);
-  if (other == nullptr || !pool_->start(&me, *other)) run_here(me);
 }
 
 }  // namespace filch::detail

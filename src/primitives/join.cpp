@@ -17,7 +17,7 @@ void make_room(fork_stack& forks) {
 // The worker whose fork stack this thread is using.
 worker& forking_worker() noexcept {
   worker* const me = seat::current();
-  if (me == nullptr) fatal("a forked child waited for work of its parent");
+  if (me == nullptr) fatal(waited_across_fork);
   return *me;
 }
 

@@ -186,12 +186,13 @@ TEST(Wait, AThousandTasksWaitForOneQueuedAfterThem) {
   constexpr int tasks = scaled(1000);
   thread_census census;
   pool workers{census.options(2)};
-  std::vector<std::promise<int>> promises(tasks);
+  std::vector<promise<int>> promises(tasks);
   countdown waiting(tasks);
   std::atomic<int> total{0};
   for (auto& promise : promises) {
     workers.submit([&, value = promise.get_future()]() mutable {
-      total += blocking([&] { return waiting.arrive(), value.get(); });
+      waiting.arrive();
+      total += value.get();
     });
   }
   waiting.wait();

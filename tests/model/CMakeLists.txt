@@ -21,6 +21,7 @@ add_library(filch_model_checker OBJECT
   checker/hooks.cpp
   checker/main.cpp
   checker/memory.cpp
+  checker/no_recording.cpp
   checker/shadow.cpp
   checker/system.cpp
   checker/threads.cpp

@@ -1,61 +1,159 @@
-// What a future shares with its task.
+// What a future shares with whatever gives it a result. docs/internals.md has the protocol.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <exception>
+#include <memory>
 #include <optional>
+#include <span>
 #include <stop_token>
 #include <utility>
 
+#include "filch/detail/function_ref.hpp"
 #include "filch/detail/latch.hpp"
 #include "filch/detail/outcome.hpp"
 #include "filch/detail/task.hpp"
+#include "filch/detail/trace.hpp"
 #include "filch/errors.hpp"
+#include "filch/submit_options.hpp"
 
 namespace filch::detail {
 
-// It has two holders, the future and the queue. Any thread may claim the task, so the queue may
-// be left holding one that is spent.
+class future_state;
+
+// Ties a state to one of its inputs. Until that finishes, it is in the input's list.
+struct link {
+  future_state* input = nullptr;
+  future_state* owner = nullptr;
+  link* next = nullptr;
+  link** back = nullptr;  // what points here
+};
+
+// When a state that is not a submitted task gets its result.
+enum class trigger : std::uint8_t {
+  queued_after_all,  // it is a task, queued by whoever finishes its last input
+  after_all,         // at once, on that thread
+  after_any,
+  by_hand  // from a promise or a coroutine; a link only shows waiters what to help with
+};
+
+struct dependence {
+  dependence(trigger kind, std::span<link> inputs) noexcept : links(inputs), when(kind) {}
+
+  std::span<link> links;
+  atomic<std::size_t> awaited{0};
+  latch released{1};  // a task is in its pool's queue, or was cancelled
+  future_state* next_to_notify = nullptr;
+  std::uint32_t generation = 0;  // of the process that made it
+  const trigger when;
+  bool sealed = false;  // under the state's lock: the inputs may be gone
+  atomic<bool> has_first{false};
+};
+
+// It is held by the future, and by the queue or whatever else will produce the result. Any thread
+// may claim a task, so the queue may be left holding one that is spent.
 class FILCH_API future_state : public task {
  public:
+  // ---- futures/state.cpp
+
   // Queues the task in `pool` or, if that is null, in the current pool. If this throws, the state
   // is gone.
-  void submit(scheduler* pool);
+  void submit(scheduler* pool, submit_options&& options, source_line where);
 
   [[nodiscard]] bool is_ready() const noexcept { return done_.is_open(); }
-  void wait();
-  [[nodiscard]] bool wait_for(nanoseconds timeout);
+  // Tells a recording that this thread has seen the result.
+  void note_seen() const noexcept { trace::follow(&done_); }
   bool cancel();
-
-  // For a holder that will not wait through filch: runs the task if no worker can.
-  void ensure_progress();
 
   // The future lets go. `dispose` is called once there is a result, here or by the task's thread.
   void abandon() noexcept;
 
+  // For any other holder. A hold can be made only from one that exists.
+  void hold() noexcept;
+  void let_go() noexcept;
+
+  // True for the one caller who is to produce the result.
+  [[nodiscard]] bool claim() noexcept;
+  // For a state that is set by hand, once it is claimed and filled.
+  void publish() noexcept;
+
   void execute(worker& me, runner role) noexcept final;
   [[nodiscard]] bool is_spent() const noexcept final;
 
+  // ---- futures/links.cpp
+
+  // For a state that has a dependence: what its continuations inherit.
+  void set_home(pool_id home, std::optional<priority> level);
+  // Settles the pool and the mode of a state that has a dependence: `home` unless that is `none`,
+  // then those of its first input that has any, then the caller's. If this throws, it is gone.
+  void prepare(pool_id home, submit_options&& options, source_line where);
+  // Ties it to its inputs. It may finish before this returns.
+  void attach() noexcept;
+  // For a state that is set by hand: what a waiter should help with from now on.
+  void point_at(future_state* input) noexcept;
+
+  // ---- futures/waiting.cpp
+
+  void wait();
+  [[nodiscard]] bool wait_for(nanoseconds timeout);
+
+  // For a holder that will not wait through filch: runs the task if no worker can.
+  void ensure_progress();
+
  protected:
-  explicit future_state(std::stop_token stop) noexcept : stop_(std::move(stop)) {}
+  future_state() = default;
   ~future_state() = default;
 
   // Calls the callable, unless `skip`, and destroys it.
   virtual void produce(bool skip) noexcept = 0;
   virtual void dispose() noexcept = 0;
   virtual void free() noexcept = 0;
+  [[nodiscard]] virtual dependence* inputs() noexcept { return nullptr; }
 
  private:
-  [[nodiscard]] bool claim() noexcept;
+  class locked;
+
   void run_claimed(worker& me, runner role) noexcept;
   void run_here(worker& me) noexcept;
+  void note_inputs() noexcept;
   void store_result(bool skip) noexcept;
+  void finish() noexcept;
 
-  atomic<std::uint32_t> flags_{0};
+  void notify() noexcept;
+  [[nodiscard]] bool listen(link& listener) noexcept;
+  [[nodiscard]] bool unlisten(link& listener) noexcept;
+  [[nodiscard]] bool count_input() noexcept;
+  [[nodiscard]] bool seal() noexcept;
+  [[nodiscard]] bool release_from_inputs() noexcept;
+  [[nodiscard]] bool queue_at_home() noexcept;
+
+  [[nodiscard]] future_state* hold_unfinished_input(std::size_t& from) noexcept;
+  [[nodiscard]] bool is_queued(bool may_wait);
+  void walk(function_ref<future_state&> step);
+  void wait_alone(bool itself);
+  void ensure_progress_alone();
+
+  // Three flags, then the number of holders.
+  static constexpr std::uint64_t one_holder = 8;
+
+  atomic<bool> locked_{false};  // guards `listeners_`, and the links of its own dependence
+  atomic<std::uint64_t> flags_{2 * one_holder};
   latch done_{1};
-  scheduler* pool_ = nullptr;
+  scheduler* pool_ = nullptr;  // where it is queued, which lives until `done_` opens
+  pool_id home_ = pool_id::none;
+  link* listeners_ = nullptr;
   std::stop_token stop_;
 };
 
+struct abandon_state {
+  void operator()(future_state* state) const noexcept { state->abandon(); }
+};
+struct let_go_of_state {
+  void operator()(future_state* state) const noexcept { state->let_go(); }
+};
+
+// A state that is never filled was cancelled.
 template <class T>
 class result_state : public future_state {
  public:
@@ -73,17 +171,35 @@ class result_state : public future_state {
     return static_cast<T>(result_.take());
   }
 
-  successor* heir = nullptr;
-
- protected:
-  using future_state::future_state;
-  ~result_state() = default;
+  decltype(auto) peek() const {
+    if (!filled_) raise_cancelled();
+    return result_.peek();
+  }
 
   template <class F>
   void fill(F&& callable) noexcept {
     result_.fill(std::forward<F>(callable));
     filled_ = true;
   }
+
+  void fail(std::exception_ptr error) noexcept {
+    result_.fail(std::move(error));
+    filled_ = true;
+  }
+
+  // If this state has no value, gives `other` the same fate without the cost of a throw.
+  template <class U>
+  [[nodiscard]] bool passes_failure_to(result_state<U>& other) const noexcept {
+    const std::exception_ptr* const error = filled_ ? result_.error() : nullptr;
+    if (error != nullptr) other.fail(*error);
+    return error != nullptr || !filled_;
+  }
+
+  successor* heir = nullptr;
+
+ protected:
+  result_state() = default;
+  ~result_state() = default;
 
  private:
   void dispose() noexcept final {
@@ -102,9 +218,8 @@ template <class F>
 class future_task final : public result_state<task_result<F>> {
  public:
   template <class G>
-  future_task(G&& callable, std::stop_token stop)
-      : result_state<task_result<F>>(std::move(stop)),
-        callable_(std::in_place, std::forward<G>(callable)) {}
+  future_task(std::in_place_t, G&& callable)
+      : callable_(std::in_place, std::forward<G>(callable)) {}
 
  private:
   void produce(bool skip) noexcept override {
@@ -114,6 +229,45 @@ class future_task final : public result_state<task_result<F>> {
   void free() noexcept override { detail::destroy(*this); }
 
   std::optional<F> callable_;
+};
+
+// `Recipe` owns the inputs and fills the state when it is called with it. `Links` has a link for
+// each.
+template <class T, class Recipe, class Links>
+class dependent_state final : public result_state<T> {
+ public:
+  template <class... Parts>
+  dependent_state(trigger when, Links links, Parts&&... parts)
+      : links_(std::move(links)),
+        inputs_(when, links_),
+        recipe_(std::in_place, std::forward<Parts>(parts)...) {}
+
+ private:
+  void produce(bool skip) noexcept override {
+    if (!skip) (*recipe_)(*this);
+    recipe_.reset();
+  }
+  void free() noexcept override { detail::destroy(*this); }
+  dependence* inputs() noexcept override { return &inputs_; }
+
+  Links links_;
+  dependence inputs_;
+  std::optional<Recipe> recipe_;
+};
+
+// For a promise or a coroutine.
+template <class T>
+class manual_state final : public result_state<T> {
+ public:
+  manual_state() { this->set_home(pool_id::none, std::nullopt); }
+
+ private:
+  void produce(bool) noexcept override {}
+  void free() noexcept override { detail::destroy(*this); }
+  dependence* inputs() noexcept override { return &inputs_; }
+
+  link helped_;
+  dependence inputs_{trigger::by_hand, {&helped_, 1}};
 };
 
 }  // namespace filch::detail

@@ -47,10 +47,22 @@ class outcome {
       ::new (static_cast<void*>(&box_)) box{detail::call(std::forward<F>(callable))};
       failed_ = false;
     }
-    FILCH_CATCH_ALL {
-      ::new (static_cast<void*>(&error_)) std::exception_ptr(std::current_exception());
-      failed_ = true;
-    }
+    FILCH_CATCH_ALL { fail(std::current_exception()); }
+  }
+
+  void fail(std::exception_ptr error) noexcept {
+    ::new (static_cast<void*>(&error_)) std::exception_ptr(std::move(error));
+    failed_ = true;
+  }
+
+  [[nodiscard]] const std::exception_ptr* error() const noexcept {
+    return failed_ ? &error_ : nullptr;
+  }
+
+  // As `take`, but it stays filled.
+  const T& peek() const {
+    if (failed_) std::rethrow_exception(error_);
+    return box_.value;
   }
 
   T take() {

@@ -1,0 +1,21 @@
+// What `submit` and `then` accept.
+#pragma once
+
+#include <optional>
+#include <stop_token>
+#include <string_view>
+
+#include "filch/detail/work_mode.hpp"
+
+namespace filch {
+
+struct submit_options {
+  /// If a stop is requested before the task starts, it never runs and `get` throws `cancelled`.
+  std::stop_token stop{};
+  /// If none is given, a task has that of its maker, and a continuation that of what it follows.
+  std::optional<filch::priority> priority{};
+  /// Shown in profiles.
+  std::string_view name{};
+};
+
+}  // namespace filch

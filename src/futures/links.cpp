@@ -1,0 +1,172 @@
+// How a state learns that its inputs have finished.
+//
+// Invariant: each link is counted exactly once, by whoever takes it out of its input's list, or
+// finds no need to put it in. A link in a list is a holder of its owner.
+#include "core/run.hpp"
+#include "futures/locked.hpp"
+
+namespace filch::detail {
+namespace {
+
+void unlink(link& listener) noexcept {
+  if (listener.next != nullptr) listener.next->back = listener.back;
+  *std::exchange(listener.back, nullptr) = listener.next;
+}
+
+}  // namespace
+
+void future_state::set_home(pool_id home, std::optional<priority> level) {
+  home_ = home;
+  mode = {platform::get_float_mode(), level ? checked(*level) : thread_priority};
+  inputs()->generation = process_generation();
+  trace::reset(&done_);
+}
+
+void future_state::prepare(pool_id home, submit_options&& options, source_line where) {
+  FILCH_TRY {
+    const dependence& needs = *inputs();
+    for (const link& each : needs.links) {
+      if (home != pool_id::none) break;
+      home = each.input->home_;
+      if (home != pool_id::none && !options.priority) options.priority = each.input->mode.level();
+    }
+    if (home == pool_id::none && needs.when == trigger::queued_after_all) {
+      home = scheduler::current().id();
+    }
+    set_home(home, options.priority);
+    stop_ = std::move(options.stop);
+    trace::spawn(this, {trace::kind::task, options.name, where});
+  }
+  FILCH_CATCH_ALL {
+    free();
+    FILCH_RETHROW;
+  }
+}
+
+// The count includes this call, so that the inputs stay until it is done with them.
+void future_state::attach() noexcept {
+  dependence& needs = *inputs();
+  needs.awaited.store((needs.when == trigger::after_any ? 1 : needs.links.size()) + 1, relaxed);
+  for (link& each : needs.links) {
+    each.owner = this;
+    if (!each.input->listen(each)) static_cast<void>(count_input());
+    if (needs.has_first.load(relaxed)) break;
+  }
+  if (needs.awaited.fetch_sub(1, acq_rel) == 1 && release_from_inputs()) notify();
+}
+
+// False if this state has finished and will not count the link. Either `watch` sees the latch open,
+// or `finish` sees it watched and then finds the link.
+bool future_state::listen(link& listener) noexcept {
+  if (is_ready()) return false;
+  listener.owner->hold();
+  {
+    const locked guard(*this);
+    listener.next = std::exchange(listeners_, &listener);
+    listener.back = &listeners_;
+    if (listener.next != nullptr) listener.next->back = &listener.next;
+  }
+  return !done_.watch() || !unlisten(listener);
+}
+
+// False if the link was not in the list. The caller is another holder of its owner.
+bool future_state::unlisten(link& listener) noexcept {
+  {
+    const locked guard(*this);
+    if (listener.back == nullptr) return false;
+    unlink(listener);
+  }
+  listener.owner->let_go();
+  return true;
+}
+
+// True for the last input that is needed. Releases each input's result to whoever counts that one.
+bool future_state::count_input() noexcept {
+  dependence& needs = *inputs();
+  if (needs.when == trigger::after_any && needs.has_first.exchange(true, relaxed)) return false;
+  return needs.awaited.fetch_sub(1, acq_rel) == 1;
+}
+
+// States that finish on the way are kept in a list, so that no depth of nesting takes stack.
+void future_state::notify() noexcept {
+  future_state* finished = nullptr;
+  for (future_state* state = this; state != nullptr;) {
+    future_state* owner = nullptr;
+    if (const locked guard(*state); state->listeners_ != nullptr) {
+      owner = state->listeners_->owner;
+      unlink(*state->listeners_);
+    }
+    if (owner == nullptr) {
+      if (state != this) state->let_go();
+      state = finished;
+      if (state != nullptr) finished = state->inputs()->next_to_notify;
+    } else if (owner->count_input() && owner->release_from_inputs()) {
+      owner->inputs()->next_to_notify = std::exchange(finished, owner);
+    } else {
+      owner->let_go();
+    }
+  }
+}
+
+// True for the first caller: `cancel`, or whoever counted the last input.
+bool future_state::seal() noexcept {
+  const locked guard(*this);
+  return !std::exchange(inputs()->sealed, true);
+}
+
+// Queues the state or finishes it. True if the caller, who is a holder, must then `notify` it.
+bool future_state::release_from_inputs() noexcept {
+  dependence& needs = *inputs();
+  bool is_watched = false;
+  if (seal()) {
+    if (needs.when == trigger::queued_after_all && queue_at_home()) {
+      needs.released.count_down();
+      return false;
+    }
+    if (needs.when == trigger::after_any) {
+      for (link& each : needs.links) static_cast<void>(each.input->unlisten(each));
+    }
+    // A task comes here only if there was no memory to queue it.
+    if (claim()) {
+      const trace::piece traced(this, &done_);
+      if (trace::is_on()) note_inputs();
+      store_result(stop_.stop_requested());
+    }
+    is_watched = done_.count_down();
+    needs.released.count_down();
+  }
+  let_go();  // for the queue, which it never reached
+  return is_watched;
+}
+
+bool future_state::queue_at_home() noexcept {
+  FILCH_TRY {
+    std::optional<pool_pin> pin;
+    const worker* const me = seat::current();
+    scheduler* pool = me != nullptr && me->pool.id() == home_ ? &me->pool : nullptr;
+    if (pool == nullptr) pool = listed_pool::find(home_, pin.emplace());
+    if (pool == nullptr) pool = &scheduler::current();
+    const seat here(*pool);
+    reserve_task(here.me, mode.level());
+    pool_ = pool;
+    here.me.queued.add();
+    requeue(here.me, {this, &done_});
+    return true;
+  }
+  FILCH_CATCH_ALL { return false; }
+}
+
+void future_state::note_inputs() noexcept {
+  if (const dependence* const needs = inputs()) {
+    for (const link& each : needs->links) {
+      if (each.input->is_ready()) each.input->note_seen();
+    }
+  }
+}
+
+void future_state::point_at(future_state* input) noexcept {
+  const locked guard(*this);
+  inputs()->links.front().input = input;
+}
+
+}  // namespace filch::detail

@@ -1,0 +1,149 @@
+// Waiting for a future: first for the inputs that it needs, from the earliest, and then for itself.
+#include <vector>
+
+#include "core/fail.hpp"
+#include "core/gate.hpp"
+#include "core/wait.hpp"
+#include "futures/locked.hpp"
+
+namespace filch::detail {
+namespace {
+
+// Spares a park where another thread is just about to open the latch.
+bool spin_until_open(const latch& goal) noexcept {
+  for (const nanoseconds since = platform::now(); !goal.is_open(); platform::yield()) {
+    const nanoseconds waited = platform::now() - since;
+    if (waited < 0 || waited >= tuning::shortest_spin) return false;
+  }
+  return true;
+}
+
+bool is_any_pool_stranded() noexcept {
+  bool found = false;
+  listed_pool::each([&](scheduler& pool) {
+    if (pool.times_stranded() != 0 && pool.places_taken() == 0 && !pool.cover(nullptr))
+      found = true;
+  });
+  return found;
+}
+
+// For a result that this thread can do nothing towards. Any queued task may be the one that leads
+// to it, so the wait fails if some pool has tasks and no thread. That wakes every waiter.
+void wait_for_others(latch& goal) {
+  if (goal.is_open() || spin_until_open(goal)) return;
+  const lent_places lent;
+  for (;;) {
+    const gate_ticket ticket(&goal);
+    if (goal.watch()) return;
+    if (is_any_pool_stranded() && !goal.is_open()) raise_no_thread();
+    ticket.park();
+  }
+}
+
+void refuse_if_inherited(const dependence& needs) {
+  if (needs.generation != process_generation()) raise_misuse(waited_across_fork);
+}
+
+}  // namespace
+
+// The next input that a wait should see to, held, or null.
+future_state* future_state::hold_unfinished_input(std::size_t& from) noexcept {
+  const dependence* const needs = inputs();
+  if (needs == nullptr || needs->when == trigger::after_any) return nullptr;
+  const locked guard(*this);
+  for (; !needs->sealed && from < needs->links.size(); ++from) {
+    if (future_state* const input = needs->links[from].input; input && !input->is_ready()) {
+      input->hold();
+      return input;
+    }
+  }
+  return nullptr;
+}
+
+// Calls `step` on each unfinished state that this one needs, inputs first, until one is left so.
+void future_state::walk(function_ref<future_state&> step) {
+  struct stop {
+    std::unique_ptr<future_state, let_go_of_state> state;
+    std::size_t next_input = 0;
+  };
+  std::vector<stop> path;
+  for (std::size_t next_own_input = 0;;) {
+    future_state& last = path.empty() ? *this : *path.back().state;
+    stop input;
+    input.state.reset(
+        last.hold_unfinished_input(path.empty() ? next_own_input : path.back().next_input));
+    if (input.state != nullptr) {
+      path.push_back(std::move(input));
+      continue;
+    }
+    if (!last.is_ready()) step(last);
+    if (path.empty() || !last.is_ready()) return;
+    path.pop_back();
+  }
+}
+
+// For a state whose inputs are ready or on their way: whether it is a task that has been queued.
+bool future_state::is_queued(bool may_wait) {
+  dependence* const needs = inputs();
+  if (needs == nullptr) return true;
+  if (needs->when != trigger::queued_after_all) return false;
+  if (may_wait && !needs->released.is_open()) {
+    refuse_if_inherited(*needs);
+    if (!spin_until_open(needs->released))
+      static_cast<void>(wait_passively(needs->released, forever));
+  }
+  return needs->released.is_open() && pool_ != nullptr;
+}
+
+// Returns at once from a task that this thread may not run, unless the wait is for that `itself`.
+void future_state::wait_alone(bool itself) {
+  if (!is_queued(true)) {
+    if (home_ != pool_id::none && !is_ready()) refuse_if_inherited(*inputs());
+    return wait_for_others(done_);
+  }
+  const waiting_seat here(*pool_, done_);
+  if (!here) return;
+  const bool may_run = here->may_run_tasks();
+  if (may_run) {
+    run_here(here->me);
+  } else if (!itself) {
+    return;
+  } else if (stop_.stop_requested()) {
+    cancel();
+  }
+  wait_for_tasks(here->me, done_, may_run ? help::forks_and_tasks : help::nothing);
+}
+
+// Following a chain that it may not run, link by link, would only cost a wake for each.
+void future_state::wait() {
+  if (inputs() == nullptr) return wait_alone(true);
+  walk([this](future_state& next) { next.wait_alone(&next == this); });
+  wait_for_others(done_);
+}
+
+bool future_state::wait_for(nanoseconds timeout) {
+  if (timeout > 0 && is_queued(false)) {
+    // Refuses a wait for a parent process's work, and asks again for a thread that was refused.
+    if (const waiting_seat here(*pool_, done_); here) pool_->cover(&here->me);
+  }
+  return wait_passively(done_, timeout);
+}
+
+void future_state::ensure_progress_alone() {
+  if (!is_queued(false)) return;
+  const waiting_seat here(*pool_, done_);
+  if (!here || is_spent()) return;
+  worker& me = here->me;
+  const auto is_other_thread = [&](worker* each) {
+    return each != &me && each->mail.get() > mailbox::state::starting;
+  };
+  if (std::ranges::any_of(pool_->threads(), is_other_thread)) return;
+  worker* const other = pool_->thread_at(me.rank == 0 ? 1 : 0);
+  if (other == nullptr || !pool_->start(&me, *other)) run_here(me);
+}
+
+void future_state::ensure_progress() {
+  walk([](future_state& next) { next.ensure_progress_alone(); });
+}
+
+}  // namespace filch::detail

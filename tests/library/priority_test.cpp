@@ -1,0 +1,172 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <functional>
+#include <mutex>
+#include <stdexcept>
+#include <vector>
+
+#include "support/support.hpp"
+
+namespace filch::test {
+namespace {
+
+constexpr std::array levels{priority::low, priority::normal, priority::high};
+
+// Keeps every thread of a pool in a loop that ends only when it is told to.
+class endless_loop {
+ public:
+  endless_loop(pool& workers, priority level, schedule how = schedule::adaptive) {
+    const auto body = [this](std::uint64_t) {
+      inside = true;
+      items_.fetch_add(1, std::memory_order_relaxed);
+      inside = false;
+    };
+    const loop_options options{.schedule = how, .stop = stop_.get_token()};
+    loop_ = workers.submit(
+        [=] { static_cast<void>(try_parallel_for(0, std::uint64_t{1} << 60, body, options)); },
+        {.priority = level});
+    await_progress();
+  }
+
+  ~endless_loop() {
+    stop_.request_stop();
+    loop_.wait();
+  }
+
+  void await_progress() const {
+    const std::uint64_t before = items_;
+    wait_until([&] { return items_ > before + 1000; });
+  }
+
+  static inline thread_local bool inside = false;
+
+ private:
+  std::stop_source stop_;
+  std::atomic<std::uint64_t> items_{0};
+  future<void> loop_;
+};
+
+TEST(Priority, HigherTasksStartFirstAndEqualOnesInOrder) {
+  pool workers{1};
+  std::vector<int> order;
+  {
+    const busy_workers busy(workers);
+    for (int i = 0; i < 15; ++i) {
+      const int rank = 2 - i % 3;
+      workers.submit([&order, rank, i] { order.push_back(100 * rank + i); },
+                     {.priority = levels[static_cast<std::size_t>(i % 3)]});
+    }
+  }
+  workers.wait_idle();
+  EXPECT_EQ(order.size(), 15U);
+  EXPECT_TRUE(std::ranges::is_sorted(order)) << testing::PrintToString(order);
+}
+
+TEST(Priority, IsInheritedByEveryKindOfChild) {
+  pool workers{3};
+  pool other{2};
+  for (const priority level : levels) {
+    const auto check = [level](auto&&...) { EXPECT_EQ(current_priority(), level); };
+    const auto children = [&] {
+      join_apart(check, check);
+      parallel_for(0, 100, check, {.schedule = schedule::fixed});
+      for_each_thread(check);
+      task_group group;
+      group.spawn(check);
+      group.wait();
+      other.submit(check).get();
+      other.run([&] { join_apart(check, check); });
+    };
+    workers.submit(children, {.priority = level}).then(check).get();
+    workers.run([&] { with_priority(level, children); });
+    EXPECT_EQ(current_priority(), priority::normal);
+  }
+  const auto none = static_cast<priority>(3);  // NOLINT(*EnumCastOutOfRange): the point of the test
+  EXPECT_THROW(workers.submit([] {}, {.priority = none}), std::invalid_argument);
+  EXPECT_THROW(with_priority(none, [] {}), std::invalid_argument);
+}
+
+// The pool has hooks, so this thread's waits run nothing.
+TEST(Priority, AHigherTaskGetsThroughALoopThatFillsThePool) {
+  for (const schedule how : schedules) {
+    for (const priority level : {priority::low, priority::normal}) {
+      thread_census census;
+      pool workers{census.options(2)};
+      const endless_loop busy(workers, level, how);
+      const priority higher = level == priority::low ? priority::normal : priority::high;
+      for (int i = 0; i < 20; ++i) {
+        EXPECT_FALSE(
+            workers.submit([] { return endless_loop::inside; }, {.priority = higher}).get());
+      }
+      busy.await_progress();
+    }
+  }
+}
+
+TEST(Priority, AHigherLoopGetsTheOtherThreadsToo) {
+  thread_census census;
+  pool workers{census.options(2)};
+  const endless_loop busy(workers, priority::low);
+  workers.submit([] { join_apart([] {}, [] {}); }, {.priority = priority::high}).get();
+}
+
+TEST(Priority, ALongTaskCanGiveWay) {
+  thread_census census;
+  pool workers{census.options(1)};
+  countdown started;
+  std::atomic<bool> done{false};
+  workers.submit([&] {
+    started.arrive();
+    while (!done) give_way();
+  });
+  started.wait();
+  workers.submit([&] { done = true; }, {.priority = priority::high}).get();
+  workers.wait_idle();
+}
+
+TEST(Priority, AHigherTaskMayNeedALockThatIsHeldRoundALowerLoop) {
+  thread_census census;
+  pool workers{census.options(1)};
+  std::mutex mutex;
+  countdown locked;
+  std::atomic<bool> arrived{false};
+  workers.submit(
+      [&] {
+        const std::lock_guard lock(mutex);
+        locked.arrive();
+        while (!arrived) parallel_for(0, 1000, [](int) { std::this_thread::yield(); });
+      },
+      {.priority = priority::low});
+  locked.wait();
+  const auto needs_lock = [&] {
+    arrived = true;
+    const std::lock_guard lock(mutex);
+  };
+  when_all(workers.submit(needs_lock, {.priority = priority::high}),
+           workers.submit(needs_lock, {.priority = priority::high}))
+      .get();
+  workers.wait_idle();
+}
+
+TEST(Priority, EndlessHigherWorkStarvesNeitherTasksNorLoops) {
+  for (const int threads : {1, 2}) {
+    thread_census census;
+    pool workers{census.options(threads)};
+    std::atomic<bool> done{false};
+    std::function<void()> again = [&] {
+      if (!done) submit(again);
+    };
+    {
+      const endless_loop busy(workers, priority::low);
+      for (int i = 0; i < 4; ++i) workers.submit(again, {.priority = priority::high});
+      busy.await_progress();
+    }
+    for (const priority level : levels) workers.submit([] {}, {.priority = level}).get();
+    done = true;
+    workers.wait_idle();
+  }
+}
+
+}  // namespace
+}  // namespace filch::test
