@@ -9,6 +9,8 @@ add_library(filch_cli_core STATIC
   common/memory_limit.cpp
   common/output_file.cpp
   common/progress_bar.cpp
+  common/table.cpp
+  common/terminal.cpp
   common/text.cpp
   common/typed.cpp
   mandelbrot/arguments.cpp

@@ -1,6 +1,5 @@
 #include "common/progress_bar.hpp"
 
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,6 +11,7 @@
 #include <system_error>
 #include <utility>
 
+#include "common/terminal.hpp"
 #include "common/text.hpp"
 
 namespace cli {
@@ -29,46 +29,48 @@ bool sleep_for(std::chrono::milliseconds time, const std::stop_token& stop) {
   return !stop.stop_requested();
 }
 
-std::size_t terminal_columns() {
-  winsize size{};
-  return ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
-
-std::string frame(const std::string& label, double share, seconds elapsed) {
-  std::string bar(bar_width, ' ');
-  std::fill_n(bar.begin(), static_cast<std::size_t>(share * bar_width), '#');
-  std::string line = label + " [" + bar + "] " + std::to_string(static_cast<int>(share * 100)) +
-                     "%, " + fixed_point(elapsed.count(), 1) + " s";
-  // A line that wraps could not be drawn over.
-  line.resize(std::min(line.size(), terminal_columns() - 1));
-  return line;
-}
-
-void paint(const std::stop_token& stop, const std::string& label,
-           const std::atomic<std::uint64_t>& done, std::uint64_t total) {
+void paint(const std::stop_token& stop, const std::function<std::string(seconds)>& text) {
   const auto start = std::chrono::steady_clock::now();
   if (!sleep_for(first_frame, stop)) return;
-  std::string line;
+  std::size_t width = 0;
   do {
+    std::string line = text(std::chrono::steady_clock::now() - start);
+    // It must cover the last line, and one that wraps could not be drawn over.
+    width = std::min(std::max(width, line.size()), size_of_terminal(STDERR_FILENO).columns - 1);
+    line.resize(width, ' ');
+    std::fprintf(stderr, "\r%s", line.c_str());
+  } while (sleep_for(between_frames, stop));
+  std::fprintf(stderr, "\r%*s\r", static_cast<int>(width), "");
+}
+
+std::function<std::string(seconds)> bar_text(std::string label,
+                                             const std::atomic<std::uint64_t>& done,
+                                             std::uint64_t total) {
+  if (total == 0) return {};
+  return [label = std::move(label), &done, total](seconds elapsed) {
     // Relaxed: the number is only shown, and guards no other data.
     const std::uint64_t finished = std::min(done.load(std::memory_order_relaxed), total);
     const double share = static_cast<double>(finished) / static_cast<double>(total);
-    line = frame(label, share, std::chrono::steady_clock::now() - start);
-    std::fprintf(stderr, "\r%s", line.c_str());
-  } while (sleep_for(between_frames, stop));
-  std::fprintf(stderr, "\r%*s\r", static_cast<int>(line.size()), "");
+    std::string bar(bar_width, ' ');
+    std::fill_n(bar.begin(), static_cast<std::size_t>(share * bar_width), '#');
+    return label + " [" + bar + "] " + std::to_string(static_cast<int>(share * 100)) + "%, " +
+           fixed_point(elapsed.count(), 1) + " s";
+  };
 }
 
 }  // namespace
 
-progress_bar::progress_bar(std::string label, const std::atomic<std::uint64_t>& done,
-                           std::uint64_t total) {
-  if (::isatty(STDERR_FILENO) == 0 || total == 0) return;
+status_line::status_line(std::function<std::string(seconds)> text) {
+  if (::isatty(STDERR_FILENO) == 0 || !text) return;
   try {
-    painter_ = std::jthread{paint, std::move(label), std::cref(done), total};
+    painter_ = std::jthread{paint, std::move(text)};
   } catch (const std::system_error&) {
-    return;  // The system has no thread to spare: the job matters more than its bar.
+    return;  // The system has no thread to spare: the job matters more than its status.
   }
 }
+
+progress_bar::progress_bar(std::string label, const std::atomic<std::uint64_t>& done,
+                           std::uint64_t total)
+    : line_{bar_text(std::move(label), done, total)} {}
 
 }  // namespace cli

@@ -64,6 +64,8 @@ std::string fixed_point(double value, int decimals) {
   return text.str();
 }
 
+std::string percent(double share) { return fixed_point(100 * share, 0) + "%"; }
+
 std::string shortest(double value) {
   std::array<char, 32> text{};
   return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};

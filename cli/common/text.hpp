@@ -23,6 +23,9 @@ std::string counted(std::size_t number, std::string_view noun);
 /// `value` with that many digits after the point.
 std::string fixed_point(double value, int decimals);
 
+/// "42%" for 0.42.
+std::string percent(double share);
+
 /// The shortest text that reads back as exactly `value`.
 std::string shortest(double value);
 
