@@ -1,0 +1,27 @@
+// From timed runs to a table, a chart and the best count.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "sweep/child.hpp"
+
+namespace cli::sweep {
+
+/// The runs at one count. There is at least one.
+struct series {
+  std::size_t threads = 0;
+  std::vector<sample> runs;
+};
+
+struct measurement {
+  std::vector<std::string> command;
+  std::size_t cores = 0;
+  std::vector<series> counts;  ///< Rising. The first is the base of the speed-ups.
+};
+
+std::string as_text(const measurement& measured);
+std::string as_json(const measurement& measured);
+
+}  // namespace cli::sweep
