@@ -1,0 +1,181 @@
+// Building a graph.
+#include "filch/graph.hpp"
+
+#include <algorithm>
+
+#include "composition/graph_state.hpp"
+#include "core/fail.hpp"
+
+namespace filch {
+namespace detail {
+namespace {
+
+// Leaves indices for the ends of loops, which are at most as many again.
+constexpr std::uint32_t most_nodes_or_edges = INT32_MAX;
+
+template <class T>
+void make_room_for_one(std::vector<T>& list) {
+  if (list.size() == list.capacity()) list.reserve(std::max<std::size_t>(2 * list.size(), 16));
+}
+
+graph_node& checked_node(graph_node* node) {
+  if (node == nullptr) raise_invalid_argument("the graph::node was never given a node");
+  return *node;
+}
+
+status run_graph(graph_state* state, run_extent extent, const graph_options& options,
+                 bool may_throw) {
+  std::string refusal;
+  const status result =
+      state != nullptr ? state->run(extent, options.stop, refusal) : halt(options.stop).report();
+  if (may_throw && result == status::cancelled) raise_cancelled();
+  if (may_throw && result == status::invalid_argument) raise_invalid_argument(refusal.c_str());
+  return result;
+}
+
+}  // namespace
+
+graph_state::~graph_state() {
+  for (; !destructors_.empty(); destructors_.pop_back()) {
+    destructors_.back().destroy(destructors_.back().callable);
+  }
+}
+
+void graph_state::refuse_if_running() const {
+  if (is_running_.load(relaxed)) raise_misuse("a graph was changed while it was running");
+}
+
+// Does all that may fail. The graph is as it was until `commit`.
+graph_node& graph_state::prepare_node(std::string_view name, source_line where, node_kind kind) {
+  refuse_if_running();
+  const std::size_t index = nodes_.size();
+  if (index == most_nodes_or_edges) raise_invalid_argument("a graph has under 2^31 nodes");
+  make_room_for_one(nodes_);
+  if (!name.empty() || captions_.size() > index || trace::is_on()) {
+    auto* const copy = static_cast<char*>(arena_.allocate(name.size() + 1, 1));
+    captions_.resize(index + 1);
+    captions_[index] = {{copy, name.copy(copy, name.size())}, where};
+  }
+  return *::new (arena_.allocate(sizeof(graph_node), alignof(graph_node)))
+      graph_node(*this, static_cast<node_index>(index), kind, nullptr);
+}
+
+void graph_state::commit(graph_node& node) noexcept {
+  nodes_.push_back(&node);
+  note_changed(node);
+  has_conditions_ |= node.kind == node_kind::condition;
+  is_planned_ = false;
+}
+
+graph_node& graph_state::add(std::string_view name, source_line where, const node_type& type,
+                             function_ref<void*> construct) {
+  graph_node& node =
+      prepare_node(name, where, type.chooses ? node_kind::condition : node_kind::work);
+  if (type.destroy != nullptr) make_room_for_one(destructors_);
+  node.invoke = type.invoke;
+  node.callable = arena_.allocate(type.size, type.alignment);
+  construct(node.callable);
+  if (type.destroy != nullptr) destructors_.push_back({type.destroy, node.callable});
+  commit(node);
+  return node;
+}
+
+graph_node& graph_state::add(std::string_view name, std::shared_ptr<graph_state> inner) {
+  if (inner->contains(*this)) raise_invalid_argument("a graph cannot be a node of itself");
+  graph_node& node = prepare_node(name, {}, node_kind::nested);
+  node.callable = inner.get();
+  nested_.push_back({&node, std::move(inner)});
+  commit(node);
+  return node;
+}
+
+bool graph_state::contains(const graph_state& other) const noexcept {
+  return this == &other || std::ranges::any_of(nested_, [&](const nested_graph& each) {
+           return each.inner->contains(other);
+         });
+}
+
+// A repeated edge is counted at both ends, and so harms no run. It is sought only where it would
+// make a node look changed.
+void graph_state::link(graph_node& from, graph_node& to) {
+  if (to.owner != this) raise_invalid_argument("an edge cannot join nodes of different graphs");
+  refuse_if_running();
+  if (!to.changed && std::ranges::count(from.successors(), &to) != 0) return;
+  if (std::max(from.successor_count, to.predecessors) == most_nodes_or_edges) {
+    raise_invalid_argument("a node has under 2^31 edges each way");
+  }
+  from.add_successor(to, arena_);
+  ++to.predecessors;
+  to.rearm();
+  note_changed(to);
+  may_have_cycle_ |= to.index <= from.index && from.kind != node_kind::condition;
+  is_planned_ = false;
+}
+
+void graph_state::mark_changed(graph_node& node) {
+  refuse_if_running();
+  note_changed(node);
+}
+
+std::string graph_state::label_of(const graph_node& node) const {
+  const std::string_view name = caption_of(node).name;
+  return name.empty() ? '#' + std::to_string(node.index) : std::string(name);
+}
+
+}  // namespace detail
+
+using detail::checked_node;
+using detail::run_extent;
+
+void graph::node::link(node from, node to) {
+  checked_node(from.target_).owner->link(*from.target_, checked_node(to.target_));
+}
+
+void graph::node::mark_changed() const { checked_node(target_).owner->mark_changed(*target_); }
+
+std::string_view graph::node::name() const {
+  return checked_node(target_).owner->caption_of(*target_).name;
+}
+
+detail::graph_state& graph::state() {
+  if (!state_) state_ = std::make_shared<detail::graph_state>();
+  return *state_;
+}
+
+graph::node graph::insert(std::string_view name, detail::source_line where,
+                          const detail::node_type& type, detail::function_ref<void*> construct) {
+  return node(state().add(name, where, type, construct));
+}
+
+graph::node graph::add(std::string_view name, graph& inner) {
+  static_cast<void>(inner.state());
+  return node(state().add(name, inner.state_));
+}
+
+void graph::run(const graph_options& options) {
+  detail::run_graph(state_.get(), run_extent::all, options, true);
+}
+
+void graph::run_changed(const graph_options& options) {
+  detail::run_graph(state_.get(), run_extent::changed, options, true);
+}
+
+status graph::try_run(const graph_options& options) {
+  return detail::run_graph(state_.get(), run_extent::all, options, false);
+}
+
+status graph::try_run_changed(const graph_options& options) {
+  return detail::run_graph(state_.get(), run_extent::changed, options, false);
+}
+
+std::string graph::to_dot() const {
+  std::string out = "digraph {\n";
+  std::size_t next_id = 0;
+  if (state_) state_->write_dot(out, next_id);
+  out += "}\n";
+  return out;
+}
+
+std::size_t graph::size() const noexcept { return state_ ? state_->size() : 0; }
+
+}  // namespace filch

@@ -1,0 +1,128 @@
+// What a graph holds. Its members are defined by job: graph.cpp (building), graph_check.cpp (what
+// is refused), graph_run.cpp (running) and graph_dot.cpp (drawing).
+#pragma once
+
+#include <memory>
+#include <memory_resource>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "composition/branch_plan.hpp"
+#include "composition/flow.hpp"
+#include "composition/graph_node.hpp"
+#include "filch/detail/function_ref.hpp"
+
+namespace filch::detail {
+
+enum class run_extent : bool { all, changed };
+
+class graph_state {
+ public:
+  struct caption {
+    std::string_view name;
+    source_line where;
+  };
+
+  graph_state() = default;
+  ~graph_state();
+  graph_state(const graph_state&) = delete;
+  graph_state& operator=(const graph_state&) = delete;
+
+  // ---- graph.cpp
+
+  graph_node& add(std::string_view name, source_line where, const node_type& type,
+                  function_ref<void*> construct);
+  graph_node& add(std::string_view name, std::shared_ptr<graph_state> inner);
+  void link(graph_node& from, graph_node& to);
+  void mark_changed(graph_node& node);
+
+  [[nodiscard]] std::size_t size() const noexcept { return nodes_.size(); }
+  [[nodiscard]] caption caption_of(const graph_node& node) const noexcept {
+    return node.index < captions_.size() ? captions_[node.index] : caption{};
+  }
+  // The name or, for a node that has none, its number.
+  [[nodiscard]] std::string label_of(const graph_node& node) const;
+
+  // ---- graph_run.cpp
+
+  // `refusal` says why, if the status is `invalid_argument`.
+  [[nodiscard]] status run(run_extent extent, const std::stop_token& stop, std::string& refusal);
+
+  // ---- graph_dot.cpp
+
+  // Nodes are numbered from `next_id`.
+  void write_dot(std::string& out, std::size_t& next_id) const;
+
+ private:
+  friend class node_runner;
+
+  // Holds the graph for one run.
+  class claim {
+   public:
+    explicit claim(graph_state& graph);
+    ~claim() { graph_.is_running_.store(false, release); }  // to the next claim
+    claim(const claim&) = delete;
+    claim& operator=(const claim&) = delete;
+
+   private:
+    graph_state& graph_;
+  };
+
+  struct destructor {
+    void (*destroy)(void*) noexcept;
+    void* callable;
+  };
+  struct nested_graph {
+    graph_node* node;
+    std::shared_ptr<graph_state> inner;
+  };
+
+  // ---- graph.cpp
+
+  void refuse_if_running() const;
+  [[nodiscard]] bool contains(const graph_state& other) const noexcept;
+  [[nodiscard]] graph_node& prepare_node(std::string_view name, source_line where, node_kind kind);
+  void commit(graph_node& node) noexcept;
+  void note_changed(graph_node& node) noexcept {
+    if (!std::exchange(node.changed, true)) node.more = std::exchange(changed_, &node);
+  }
+
+  // ---- graph_check.cpp. Each returns why the graph cannot run, or nothing.
+
+  [[nodiscard]] std::string plan();
+  [[nodiscard]] std::string plan_with_nested();
+  [[nodiscard]] std::string describe_cycle() const;
+
+  // ---- graph_run.cpp
+
+  // The nodes that count `node` among their predecessors.
+  [[nodiscard]] node_span followers(const graph_node& node) const noexcept {
+    return branches_ ? branches_->followers(node) : node.successors();
+  }
+  [[nodiscard]] bool has_changes() const noexcept;
+  [[nodiscard]] graph_node* arm_all() noexcept;
+  [[nodiscard]] graph_node* arm_changed() noexcept;
+  void run_from(graph_node* ready, halt& stop) noexcept;
+  void run_as_node(halt& stop);
+  void recover() noexcept;
+  void record_start(const graph_node* ready) const noexcept;
+
+  std::pmr::monotonic_buffer_resource arena_{std::pmr::new_delete_resource()};
+  std::vector<graph_node*> nodes_;
+  std::vector<caption> captions_;  // as far as the last node with a name, or added in a recording
+  std::vector<destructor> destructors_;
+  std::vector<nested_graph> nested_;
+  graph_node* changed_ = nullptr;
+  bool has_conditions_ = false;
+  bool may_have_cycle_ = false;  // some edge does not lead to a node that was added later
+
+  bool is_planned_ = false;
+  std::vector<graph_node*> roots_;
+  std::unique_ptr<branch_plan> branches_;  // only if there are conditions
+
+  atomic<bool> is_running_{false};
+  flow* flow_ = nullptr;
+};
+
+}  // namespace filch::detail
