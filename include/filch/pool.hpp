@@ -73,14 +73,16 @@ class FILCH_API pool {
   }
 
   template <detail::task_callable F>
-  future<detail::task_result<F>> submit(F&& callable, submit_options options = {}) {
-    return detail::submit_to(&core(), std::forward<F>(callable), std::move(options));
+  future<detail::task_result<F>> submit(F&& callable, submit_options options = {},
+                                        detail::source_line where = detail::source_line::here()) {
+    return detail::submit_to(&core(), std::forward<F>(callable), std::move(options), where);
   }
 
   /// Starts a coroutine in this pool.
   template <class T>
-  future<T> submit(task<T> work, submit_options options = {}) {
-    return run([&] { return filch::submit(std::move(work), std::move(options)); });
+  future<T> submit(task<T> work, submit_options options = {},
+                   detail::source_line where = detail::source_line::here()) {
+    return run([&] { return filch::submit(std::move(work), std::move(options), where); });
   }
 
   /// How many threads run at once. It is a target: a caller never waits for a place.

@@ -124,7 +124,7 @@ pool_stats scheduler::stats() const {
     record(&worker_stats::steal_attempts, each.stats.steal_attempts);
     record(&worker_stats::offers, each.stats.offers);
     record(&worker_stats::wakes, each.stats.wakes);
-    all.queued += all.workers[each.id].queued = each.tasks.size();
+    all.queued += all.workers[each.id].queued = each.tasks.size() + each.forks.backlog();
   });
   return all;
 }

@@ -18,8 +18,6 @@
 namespace filch::detail {
 namespace {
 
-using state = mailbox::state;
-
 struct gathering {
   function_ref<std::size_t, std::size_t> body;
   std::size_t caller_rank;
@@ -76,12 +74,7 @@ class recruits {
     if (target == nullptr) return false;
     member& next = *members_[size_];
     target->mail.hint({next.body.address(), &next.counted, nullptr, nullptr});
-    while (!post_offer(me_, *target, next, true)) {
-      const state now = target->mail.get();
-      if (now >= state::busy || (now == state::vacant && !me_.pool.start(&me_, *target)))
-        return false;
-      if (now == state::between || now == state::starting) platform::yield();
-    }
+    if (!summon(me_, *target, next)) return false;
     ++size_;
     return true;
   }

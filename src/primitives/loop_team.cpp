@@ -4,6 +4,11 @@
 // offered straight to the first of them, if that thread is idle; any other goes on the fork stack.
 // Either way the forker takes it back if it is still there when the left side is done, so a loop
 // never waits for a thread that did not come, and no thread hands out more than log2 P shares.
+//
+// A `fixed` loop in a pool with a placement keeps each slice at home: slice i is for the thread of
+// rank i, whoever calls. A forker keeps the side that holds its own slice, sends the other to the
+// first idle thread in it, and never takes it back. Only a side whose threads are all busy is
+// forked.
 #include "core/fail.hpp"
 #include "core/priority.hpp"
 #include "core/run.hpp"
@@ -21,6 +26,8 @@ struct share {
         first(static_cast<std::uint16_t>(first_member)),
         members(
             static_cast<std::uint16_t>(std::clamp<std::uint64_t>(most_members, 1, range.size()))) {}
+
+  [[nodiscard]] bool has(std::size_t member) const noexcept { return member - first < members; }
 
   part units;
   std::uint16_t first;
@@ -45,19 +52,27 @@ bool offer_if_wanted(worker& me, worker& target, offer& work, bool may_wake) noe
 class team {
  public:
   team(worker& caller, loop& work, part whole, const team_plan& plan) noexcept
-      : work_(work), plan_(plan), caller_rank_(caller.rank), end_(whole.end), next_(whole.begin) {}
+      : work_(work),
+        plan_(plan),
+        keeps_homes_(plan.how == division::slices && caller.pool.where().is_placed()),
+        caller_rank_(caller.rank),
+        end_(whole.end),
+        next_(whole.begin) {}
 
   // Unless `offering`, other members get their shares only by stealing them.
   void run(worker& me, pacer& pace, share mine, bool offering) noexcept {
     if (work_.stopped()) return;
     if (mine.members == 1 && (plan_.how != division::halves || mine.units.size() <= pace.chunk())) {
+      if (keeps_homes_ && offering && !mine.has(me.rank)) return hand_on(me, pace, mine);
       return run_leaf(me, pace, mine.units);
     }
     if (plan_.how >= division::units && next_.load(relaxed) >= end_) return;
     const unsigned kept = (mine.members + 1U) / 2;
     work_.halve(mine.units, middle_of(mine, kept), [&](part left, part right) {
-      fork(me, pace, share(left, mine.first, kept),
-           share(right, mine.first + kept, mine.members - kept), offering && mine.members > 1);
+      share here(left, mine.first, kept);
+      share there(right, mine.first + kept, mine.members - kept);
+      if (keeps_homes_ && there.has(me.rank)) std::swap(here, there);
+      fork(me, pace, here, there, offering && mine.members > 1);
     });
   }
 
@@ -118,19 +133,41 @@ class team {
     run(me, pace, left, offering);
 
     const bool is_mine = target != nullptr
-                             ? take_back_offer(*target, forked)
+                             ? !keeps_homes_ && take_back_offer(*target, forked)
                              : !pushed || me.forks.pop_private(at) || me.forks.reclaim();
     if (is_mine) {
       // Offering it again, member by member, would cost this thread in proportion to the team.
       if (plan_.how == division::halves) right.members = 1;
       return run(me, pace, right, false);
     }
+    collect(me, pace, forked);
+  }
+
+  // For a thread that has come down to a slice which is not its own.
+  void hand_on(worker& me, pacer& pace, share slice) noexcept {
+    forked_share forked(*this, slice);
+    if (send_home(me, forked) == nullptr) return run_leaf(me, pace, slice.units);
+    collect(me, pace, forked);
+  }
+
+  void collect(worker& me, pacer& pace, forked_share& forked) const noexcept {
     wait_for_job(me, forked.done);
     if (is_timed()) pace.worked += forked.worked;
     pace.interrupt();
   }
 
+  static worker* send_home(worker& me, forked_share& forked) noexcept {
+    forked.origin = me.forks.current;
+    forked.mode = forked.origin->mode();
+    for (std::size_t rank = forked.first, end = rank + forked.members; rank < end; ++rank) {
+      worker* const target = me.pool.thread_at(rank);
+      if (target != nullptr && summon(me, *target, forked)) return target;
+    }
+    return nullptr;
+  }
+
   worker* offer_to_member(worker& me, forked_share& forked, waking wakes) const noexcept {
+    if (keeps_homes_) return send_home(me, forked);
     worker* const target = me.pool.thread_at(rank_of_member(forked.first, caller_rank_));
     if (target == nullptr) return nullptr;
     forked.origin = me.forks.current;
@@ -178,6 +215,7 @@ class team {
 
   loop& work_;
   const team_plan plan_;
+  const bool keeps_homes_;
   const std::size_t caller_rank_;
   const std::uint64_t end_;
   alignas(line_pair) atomic<std::uint64_t> next_;

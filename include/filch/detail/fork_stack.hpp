@@ -122,6 +122,13 @@ class fork_stack {
     return bottom_.load(acquire) > seen.top();
   }
 
+  // How many jobs are left to steal, as an estimate.
+  [[nodiscard]] index backlog() const noexcept {
+    const index top = look().top();
+    const index bottom = depth();
+    return bottom > top ? bottom - top : 0;
+  }
+
   // The job at the top, given `has_public` or `has_jobs`. Until `steal` succeeds with the same
   // view it may be stale: `work` may dangle, though `origin` is always a scope that can be read.
   [[nodiscard]] fork oldest(view seen) const noexcept;
