@@ -90,16 +90,16 @@ bool future_state::count_input() noexcept {
 // States that finish on the way are kept in a list, so that no depth of nesting takes stack.
 void future_state::notify() noexcept {
   future_state* finished = nullptr;
-  for (future_state* state = this; state != nullptr;) {
+  for (future_state* input = this; input != nullptr;) {
     future_state* owner = nullptr;
-    if (const locked guard(*state); state->listeners_ != nullptr) {
-      owner = state->listeners_->owner;
-      unlink(*state->listeners_);
+    if (const locked guard(*input); input->listeners_ != nullptr) {
+      owner = input->listeners_->owner;
+      unlink(*input->listeners_);
     }
     if (owner == nullptr) {
-      if (state != this) state->let_go();
-      state = finished;
-      if (state != nullptr) finished = state->inputs()->next_to_notify;
+      if (input != this) input->let_go();
+      input = finished;
+      if (input != nullptr) finished = input->inputs()->next_to_notify;
     } else if (owner->count_input() && owner->release_from_inputs()) {
       owner->inputs()->next_to_notify = std::exchange(finished, owner);
     } else {

@@ -10,7 +10,7 @@ namespace filch::detail {
 // that nothing follows never takes it.
 class future_state::locked {
  public:
-  explicit locked(future_state& state) noexcept : flag_(state.locked_) {
+  explicit locked(future_state& owner) noexcept : flag_(owner.locked_) {
     while (flag_.exchange(true, acquire)) platform::yield();
   }
   ~locked() { flag_.store(false, release); }

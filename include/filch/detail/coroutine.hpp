@@ -57,15 +57,15 @@ strand* strand_of(std::coroutine_handle<Promise> coroutine) noexcept {
 template <class Step, std::size_t inputs, class... Parts>
 void schedule_step(strand* chain, pool_id home, const std::array<link, inputs>& links,
                    submit_options&& options, source_line where, Parts&&... parts) {
-  auto& state = detail::create<dependent_state<void, Step, std::array<link, inputs>>>(
+  auto& step = detail::create<dependent_state<void, Step, std::array<link, inputs>>>(
       trigger::queued_after_all, links, std::forward<Parts>(parts)...);
-  state.prepare(home, std::move(options), where);
+  step.prepare(home, std::move(options), where);
   if (chain != nullptr) {
-    state.hold();
-    chain->set_resumption(&state);
+    step.hold();
+    chain->set_resumption(&step);
   }
-  state.attach();
-  state.abandon();
+  step.attach();
+  step.abandon();
 }
 
 struct resumption {
