@@ -6,11 +6,12 @@
 
 #include "filch/detail/config.hpp"
 #include "filch/detail/function_ref.hpp"
+#include "filch/detail/source_line.hpp"
 
 namespace filch {
 namespace detail {
 
-FILCH_API void run_team(function_ref<std::size_t, std::size_t> body);
+FILCH_API void run_team(function_ref<std::size_t, std::size_t> body, source_line where);
 
 }  // namespace detail
 
@@ -19,9 +20,9 @@ FILCH_API void run_team(function_ref<std::size_t, std::size_t> body);
 /// or cannot be started. The first exception is rethrown once every call has ended.
 template <class Body>
   requires std::invocable<Body&, std::size_t, std::size_t>
-void for_each_thread(Body&& body) {
+void for_each_thread(Body&& body, detail::source_line where = detail::source_line::here()) {
   detail::run_team(
-      [&](std::size_t index, std::size_t size) { static_cast<void>(body(index, size)); });
+      [&](std::size_t index, std::size_t size) { static_cast<void>(body(index, size)); }, where);
 }
 
 }  // namespace filch

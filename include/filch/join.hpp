@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -9,14 +10,18 @@
 #include "filch/detail/fork_stack.hpp"
 #include "filch/detail/function_ref.hpp"
 #include "filch/detail/outcome.hpp"
+#include "filch/detail/source_line.hpp"
 
 namespace filch {
 namespace detail {
 
 // Calls `retry` once this thread has a fork stack with room on it.
 FILCH_API void prepare_fork(function_ref<> retry);
-FILCH_API void answer_signals() noexcept;
-// For a job that `pop_private` did not return. True if a thief took it and has now finished it.
+FILCH_API void answer_signals(const char* branch) noexcept;
+// For a job that `pop_private` did not return. True if it has now been run: by a thief, or here so
+// that a recording sees it end.
+FILCH_API bool settle_fork(fork_stack& forks) noexcept;
+// The same, for a job that is no longer wanted.
 FILCH_API bool await_if_stolen(fork_stack& forks) noexcept;
 
 // A small temporary travels by value, in registers. Any other callable stays where it is.
@@ -80,11 +85,13 @@ FILCH_NOINLINE both<A, B> fork_join(A left, B right) {
     return fork_join_cold<A, B>(std::forward<A>(left), std::forward<B>(right));
   }
   forked_branch<B> forked(std::forward<B>(right));
-  if (forks->push(at, forked) != 0) [[unlikely]] {
-    detail::answer_signals();
+  if (const std::uint32_t signals = forks->push(at, forked); signals != 0) [[unlikely]] {
+    if (signals != fork_stack::tracing || !forks->passes_untimed()) {
+      detail::answer_signals(signature_with<A>());
+    }
   }
   value_of<A> first = run_left<A, B>(std::forward<A>(left), forked, *forks, at);
-  if (!forks->pop_private(at) && detail::await_if_stolen(*forks)) [[unlikely]] {
+  if (!forks->pop_private(at) && detail::settle_fork(*forks)) [[unlikely]] {
     return {forked.result.take(), std::forward<value_of<A>>(first)};
   }
   return {detail::call(std::forward<B>(forked.callable)), std::forward<value_of<A>>(first)};

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <stop_token>
+#include <string_view>
 
 #include "filch/count.hpp"
 
@@ -26,6 +27,8 @@ struct loop_options {
   std::stop_token stop{};
   /// The number of items in each finished chunk is added to it.
   std::atomic<std::uint64_t>* progress = nullptr;
+  /// What a recording calls the loop, in place of its source line. It need outlive only the call.
+  std::string_view name{};
 };
 
 }  // namespace filch

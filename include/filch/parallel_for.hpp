@@ -52,17 +52,20 @@ struct for_loop : loop_spec {
 };
 
 template <body_takes takes, class Begin, class End, class Body>
-loop_report for_range(Begin begin, End end, Body& body, const loop_options& options) {
+loop_report for_range(Begin begin, End end, Body& body, const loop_options& options,
+                      source_line where) {
   using index = std::common_type_t<Begin, End>;
   using typed = for_loop<takes, index, Body>;
   static constinit call_site site;
 
   const index_range<index> range(begin, end);
   if (range.refusal != nullptr) return {status::invalid_argument, range.refusal};
-  typed spec{
-      {.run = &typed::run_units, .items = range.size, .whole_slices = takes == body_takes::slices},
-      to_bits(range.first),
-      body};
+  typed spec{{.run = &typed::run_units,
+              .items = range.size,
+              .whole_slices = takes == body_takes::slices,
+              .where = where},
+             to_bits(range.first),
+             body};
   return detail::run_loop(spec, options, site, nullptr);
 }
 
@@ -90,11 +93,13 @@ class tiling {
 };
 
 template <class Body>
-loop_report for_tiles(extent area, extent tile_size, Body& body, const loop_options& options) {
+loop_report for_tiles(extent area, extent tile_size, Body& body, const loop_options& options,
+                      source_line where) {
   const tiling tiles(area, tile_size);
   if (tiles.refusal != nullptr) return {status::invalid_argument, tiles.refusal};
   const auto run_tile = [&](std::uint64_t number) { static_cast<void>(body(tiles[number])); };
-  return detail::for_range<body_takes::items>(std::uint64_t{0}, tiles.size, run_tile, options);
+  return detail::for_range<body_takes::items>(std::uint64_t{0}, tiles.size, run_tile, options,
+                                              where);
 }
 
 }  // namespace detail
@@ -112,41 +117,47 @@ concept slice_body =
 /// another, so they must not wait for each other. The first exception stops the loop and is
 /// rethrown here.
 template <integer Begin, integer End, item_body<Begin, End> Body>
-void parallel_for(Begin begin, End end, Body&& body, const loop_options& options = {}) {
-  detail::for_range<detail::body_takes::items>(begin, end, body, options).check();
+void parallel_for(Begin begin, End end, Body&& body, const loop_options& options = {},
+                  detail::source_line where = detail::source_line::here()) {
+  detail::for_range<detail::body_takes::items>(begin, end, body, options, where).check();
 }
 
 /// Calls `body(first, last)` on slices that are never empty and cover the range once.
 template <integer Begin, integer End, slice_body<Begin, End> Body>
-void parallel_for_slices(Begin begin, End end, Body&& body, const loop_options& options = {}) {
-  detail::for_range<detail::body_takes::slices>(begin, end, body, options).check();
+void parallel_for_slices(Begin begin, End end, Body&& body, const loop_options& options = {},
+                         detail::source_line where = detail::source_line::here()) {
+  detail::for_range<detail::body_takes::slices>(begin, end, body, options, where).check();
 }
 
 /// Calls `body(tile)` on tiles that cover `area` once. Those at the far edges are cut to fit.
 /// The grain and the progress count tiles.
 template <std::invocable<tile> Body>
 void parallel_for_tiles(extent area, extent tile_size, Body&& body,
-                        const loop_options& options = {}) {
-  detail::for_tiles(area, tile_size, body, options).check();
+                        const loop_options& options = {},
+                        detail::source_line where = detail::source_line::here()) {
+  detail::for_tiles(area, tile_size, body, options, where).check();
 }
 
 /// The same three, returning a stop or a bad argument as a status.
 template <integer Begin, integer End, item_body<Begin, End> Body>
 [[nodiscard]] status try_parallel_for(Begin begin, End end, Body&& body,
-                                      const loop_options& options = {}) {
-  return detail::for_range<detail::body_takes::items>(begin, end, body, options).outcome;
+                                      const loop_options& options = {},
+                                      detail::source_line where = detail::source_line::here()) {
+  return detail::for_range<detail::body_takes::items>(begin, end, body, options, where).outcome;
 }
 
 template <integer Begin, integer End, slice_body<Begin, End> Body>
-[[nodiscard]] status try_parallel_for_slices(Begin begin, End end, Body&& body,
-                                             const loop_options& options = {}) {
-  return detail::for_range<detail::body_takes::slices>(begin, end, body, options).outcome;
+[[nodiscard]] status try_parallel_for_slices(
+    Begin begin, End end, Body&& body, const loop_options& options = {},
+    detail::source_line where = detail::source_line::here()) {
+  return detail::for_range<detail::body_takes::slices>(begin, end, body, options, where).outcome;
 }
 
 template <std::invocable<tile> Body>
-[[nodiscard]] status try_parallel_for_tiles(extent area, extent tile_size, Body&& body,
-                                            const loop_options& options = {}) {
-  return detail::for_tiles(area, tile_size, body, options).outcome;
+[[nodiscard]] status try_parallel_for_tiles(
+    extent area, extent tile_size, Body&& body, const loop_options& options = {},
+    detail::source_line where = detail::source_line::here()) {
+  return detail::for_tiles(area, tile_size, body, options, where).outcome;
 }
 
 }  // namespace filch

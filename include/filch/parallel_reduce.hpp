@@ -108,7 +108,7 @@ struct reduce_loop : loop_spec {
 // Combines the range into `total`, which is left alone unless everything ran.
 template <body_takes takes, class Begin, class End, class T, class Body, class Combine>
 loop_report reduce_range(Begin begin, End end, T& total, Body& body, Combine& combine,
-                         const loop_options& options) {
+                         const loop_options& options, source_line where) {
   using index = std::common_type_t<Begin, End>;
   using typed = reduce_loop<takes, index, T, Body, Combine>;
   static constinit call_site site;
@@ -120,7 +120,8 @@ loop_report reduce_range(Begin begin, End end, T& total, Body& body, Combine& co
               .items = range.size,
               .grain = takes == body_takes::items ? default_reduce_grain(range.size)
                                                   : default_reduce_slices_grain(range.size),
-              .reduction = &ops},
+              .reduction = &ops,
+              .where = where},
              range,
              body,
              combine};
@@ -138,8 +139,9 @@ loop_report reduce_range(Begin begin, End end, T& total, Body& body, Combine& co
 template <integer Begin, integer End, std::movable T, item_body<Begin, End> Map,
           std::invocable<T, T> Combine>
 [[nodiscard]] T parallel_reduce(Begin begin, End end, T initial, Map&& map, Combine&& combine,
-                                const loop_options& options = {}) {
-  detail::reduce_range<detail::body_takes::items>(begin, end, initial, map, combine, options)
+                                const loop_options& options = {},
+                                detail::source_line where = detail::source_line::here()) {
+  detail::reduce_range<detail::body_takes::items>(begin, end, initial, map, combine, options, where)
       .check();
   return initial;
 }
@@ -148,8 +150,10 @@ template <integer Begin, integer End, std::movable T, item_body<Begin, End> Map,
 template <integer Begin, integer End, std::movable T, slice_body<Begin, End> Slice,
           std::invocable<T, T> Combine>
 [[nodiscard]] T parallel_reduce_slices(Begin begin, End end, T initial, Slice&& slice,
-                                       Combine&& combine, const loop_options& options = {}) {
-  detail::reduce_range<detail::body_takes::slices>(begin, end, initial, slice, combine, options)
+                                       Combine&& combine, const loop_options& options = {},
+                                       detail::source_line where = detail::source_line::here()) {
+  detail::reduce_range<detail::body_takes::slices>(begin, end, initial, slice, combine, options,
+                                                   where)
       .check();
   return initial;
 }
@@ -158,18 +162,20 @@ template <integer Begin, integer End, std::movable T, slice_body<Begin, End> Sli
 template <integer Begin, integer End, std::movable T, item_body<Begin, End> Map,
           std::invocable<T, T> Combine>
 [[nodiscard]] status try_parallel_reduce(Begin begin, End end, T& total, Map&& map,
-                                         Combine&& combine, const loop_options& options = {}) {
-  return detail::reduce_range<detail::body_takes::items>(begin, end, total, map, combine, options)
+                                         Combine&& combine, const loop_options& options = {},
+                                         detail::source_line where = detail::source_line::here()) {
+  return detail::reduce_range<detail::body_takes::items>(begin, end, total, map, combine, options,
+                                                         where)
       .outcome;
 }
 
 template <integer Begin, integer End, std::movable T, slice_body<Begin, End> Slice,
           std::invocable<T, T> Combine>
-[[nodiscard]] status try_parallel_reduce_slices(Begin begin, End end, T& total, Slice&& slice,
-                                                Combine&& combine,
-                                                const loop_options& options = {}) {
+[[nodiscard]] status try_parallel_reduce_slices(
+    Begin begin, End end, T& total, Slice&& slice, Combine&& combine,
+    const loop_options& options = {}, detail::source_line where = detail::source_line::here()) {
   return detail::reduce_range<detail::body_takes::slices>(begin, end, total, slice, combine,
-                                                          options)
+                                                          options, where)
       .outcome;
 }
 

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "filch/detail/latch.hpp"
+#include "filch/detail/source_line.hpp"
 #include "filch/detail/task.hpp"
 #include "filch/errors.hpp"
 
@@ -63,9 +64,10 @@ class FILCH_API task_group {
   task_group& operator=(const task_group&) = delete;
 
   template <detail::task_callable F>
-  void spawn(F&& callable) {
+  void spawn(F&& callable, detail::source_line where = detail::source_line::here()) {
     enqueue(detail::create<detail::spawned_task<std::decay_t<F>>>(std::in_place,
-                                                                  std::forward<F>(callable)));
+                                                                  std::forward<F>(callable)),
+            where);
   }
 
   /// Waits for every task, running those that have not started. Then it rethrows the first
@@ -86,7 +88,7 @@ class FILCH_API task_group {
   friend class detail::group_task;
 
   explicit task_group(detail::scheduler& core) noexcept;
-  void enqueue(detail::group_task& work);
+  void enqueue(detail::group_task& work, detail::source_line where);
   void stop(std::exception_ptr error) noexcept;
   [[nodiscard]] bool admits() noexcept;
   [[nodiscard]] status collect(std::uint32_t reports_before);

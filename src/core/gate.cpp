@@ -3,6 +3,7 @@
 #include <array>
 
 #include "core/hash.hpp"
+#include "filch/detail/trace.hpp"
 
 namespace filch::detail {
 namespace {
@@ -31,7 +32,10 @@ void open(atomic<std::uint32_t>& gate) noexcept {
 gate_ticket::gate_ticket(const void* key) noexcept
     : gate_(gate_for(key)), value_(gate_.fetch_or(ticket_held, seq_cst) | ticket_held) {}
 
-void gate_ticket::park(nanoseconds timeout) const noexcept { futex_wait(gate_, value_, timeout); }
+void gate_ticket::park(nanoseconds timeout) const noexcept {
+  const trace::parked traced;
+  futex_wait(gate_, value_, timeout);
+}
 
 void wake_waiters(const void* key) noexcept { open(gate_for(key)); }
 

@@ -3,6 +3,7 @@
 #include "core/priority.hpp"
 
 #include "core/fail.hpp"
+#include "filch/detail/trace.hpp"
 #include "filch/priority.hpp"
 
 namespace filch::detail {
@@ -71,6 +72,7 @@ bool pause_for_place(worker& me, priority mine) noexcept {
   me.pool.announce(me);
   me.stats.parks.add();
   const lent_places lent;
+  const trace::parked traced;
   for (nanoseconds left = tuning::longest_pause; !me.pause.sleep(left);) {
     left = until - platform::now();
     if (left > 0 && left <= tuning::longest_pause) continue;

@@ -7,6 +7,7 @@
 #include "core/storage.hpp"
 #include "platform/platform.hpp"
 #include "platform/static_mutex.hpp"
+#include "trace/hooks.hpp"
 
 namespace filch::detail {
 
@@ -56,6 +57,7 @@ void watch_forks() noexcept {
 void prepare_process() noexcept {
   watch_forks();
   platform::calibrate_clock();
+  trace::note_pool();
 }
 
 // The pin is taken before the waiter reads its latch, and the destructor opens that latch before

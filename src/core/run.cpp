@@ -1,5 +1,7 @@
 #include "core/run.hpp"
 
+#include "trace/hooks.hpp"
+
 namespace filch::detail {
 
 using state = mailbox::state;
@@ -36,6 +38,8 @@ void run_job(worker& me, runner role, job& work, const scope* origin, work_mode 
   {
     const running setting(me, role, work.done, origin, mode);
     current_forks = &me.forks;  // joins in a stolen branch are not outermost ones
+    const trace::piece traced(&work, &work.done);
+    const trace::forking traced_forks(me.forks);
     work.run(work);
   }
   work.done.count_down();

@@ -3,6 +3,7 @@
 #include "core/gate.hpp"
 #include "core/run.hpp"
 #include "core/seat.hpp"
+#include "filch/detail/trace.hpp"
 
 namespace filch::detail {
 
@@ -65,6 +66,7 @@ void scheduler::notice_idle() noexcept {
 }
 
 void scheduler::wait_idle() {
+  const trace::waiting_for_all traced;
   if (is_idle()) return;
   const lent_places lent;
   const struct watcher {

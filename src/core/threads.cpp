@@ -3,6 +3,7 @@
 #include "core/run.hpp"
 #include "core/serve.hpp"
 #include "core/storage.hpp"
+#include "trace/hooks.hpp"
 
 namespace filch::detail {
 
@@ -107,6 +108,7 @@ void scheduler::thread_main(worker& me) noexcept {
     const storage_keeper cached_blocks;
     const seat here(me);
     me.holds_place = true;
+    trace::note_worker();
     if (options_.on_start) options_.on_start(me.id);
     do {
       layout_.settle(me);
@@ -132,6 +134,7 @@ bool scheduler::doze(worker& me) noexcept {
     if (me.mail.get() != state::asleep) break;
     const nanoseconds left = since + lifetime - platform::now();
     if (left > 0 && !is_stopping()) {
+      const trace::parked traced;
       futex_wait(me.bell, rung, left);
     } else if (me.mail.change(state::asleep, state::busy)) {
       return false;

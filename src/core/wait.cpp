@@ -8,6 +8,7 @@
 #include "core/priority.hpp"
 #include "core/run.hpp"
 #include "core/thief.hpp"
+#include "filch/detail/trace.hpp"
 
 namespace filch::detail {
 namespace {
@@ -111,18 +112,8 @@ class waiter {
   nanoseconds since_ = 0;
 };
 
-}  // namespace
-
-void wait_for_tasks(worker& me, latch& goal, help allowed) {
-  if (!goal.is_open()) waiter(me, goal, allowed).wait();
-}
-
-void wait_for_job(worker& me, latch& goal) noexcept {
-  if (!goal.is_open()) waiter(me, goal, help::forks).wait();
-}
-
-bool wait_passively(latch& goal, nanoseconds timeout) noexcept {
-  if (goal.is_open() || timeout <= 0) return goal.is_open();
+bool park_for(latch& goal, nanoseconds timeout) noexcept {
+  const trace::waiting traced;
   using clock = std::chrono::steady_clock;
   const auto since = clock::now();
   const lent_places lent;
@@ -133,6 +124,26 @@ bool wait_passively(latch& goal, nanoseconds timeout) noexcept {
     if (waited >= timeout) return false;
     ticket.park(timeout - waited);
   }
+}
+
+}  // namespace
+
+void wait_for_tasks(worker& me, latch& goal, help allowed) {
+  if (goal.is_open()) return trace::follow(&goal);
+  const trace::waiting traced(&goal);
+  waiter(me, goal, allowed).wait();
+}
+
+void wait_for_job(worker& me, latch& goal) noexcept {
+  if (goal.is_open()) return;
+  const trace::waiting traced;
+  waiter(me, goal, help::forks).wait();
+}
+
+bool wait_passively(latch& goal, nanoseconds timeout) noexcept {
+  const bool opened = goal.is_open() || (timeout > 0 && park_for(goal, timeout));
+  if (opened) trace::follow(&goal);
+  return opened;
 }
 
 waiting_seat::waiting_seat(scheduler& pool, const latch& goal) {

@@ -8,12 +8,14 @@
 #include <array>
 #include <bit>
 #include <optional>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "core/run.hpp"
 #include "core/wait.hpp"
 #include "primitives/first_error.hpp"
 #include "primitives/team.hpp"
+#include "trace/hooks.hpp"
 
 namespace filch::detail {
 namespace {
@@ -34,6 +36,7 @@ struct member : offer {
 
   static void arrive(job& self) noexcept {
     current_forks = nullptr;
+    trace::begin_share();
     static_cast<member&>(self).lead(*seat::current(), false);
   }
 
@@ -129,19 +132,25 @@ void member::lead(worker& me, bool is_caller) noexcept {
 
   std::size_t next = index + found;
   for (member* child : waiting) child->release(next -= child->found, size);
+  if (trace::is_on()) trace::note_chunk(&group, index, 1);
   group.error.guard([&] { body(index, size); });
+  trace::end_chunk();
   for (member* child : children.all()) wait_for_job(me, child->done);
 }
 
 }  // namespace
 
-void run_team(function_ref<std::size_t, std::size_t> body) {
+void run_team(function_ref<std::size_t, std::size_t> body, source_line where) {
   const seat here;
   worker& me = here.me;
   if (!me.scopes.reserve()) raise_out_of_memory();
   const place working(me);
   const entered_scope whole(me);
   gathering group{body, me.rank};
+  const trace::looping traced(&group, [&] {
+    return std::pair(trace::loop_shape{trace::loop_kind::threads, me.pool.size()},
+                     trace::label{trace::kind::loop, {}, where});
+  });
   member(group, 1, me.pool.size()).lead(me, true);
   group.error.rethrow();
 }

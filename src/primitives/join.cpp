@@ -4,6 +4,7 @@
 #include "core/fail.hpp"
 #include "core/run.hpp"
 #include "core/wait.hpp"
+#include "trace/hooks.hpp"
 
 namespace filch::detail {
 namespace {
@@ -21,6 +22,12 @@ worker& forking_worker() noexcept {
   return *me;
 }
 
+void await_thief(fork_stack& forks, job& forked) noexcept {
+  if (trace::is_on()) trace::note_pop(forks, forked, trace::second_branch::stolen);
+  if (!forked.done.is_open()) wait_for_job(forking_worker(), forked.done);
+  trace::follow(&forked.done);
+}
+
 }  // namespace
 
 void prepare_fork(function_ref<> retry) {
@@ -35,19 +42,35 @@ void prepare_fork(function_ref<> retry) {
   const place working(here.me);
   const entered_scope outermost(here.me);
   current_forks = &here.me.forks;
+  const trace::forking traced(here.me.forks);
   retry();
 }
 
-void answer_signals() noexcept {
+void answer_signals(const char* branch) noexcept {
   worker& me = forking_worker();
-  share_forks(me, me.forks.signals());
+  const std::uint32_t signals = me.forks.signals();
+  if ((signals & fork_stack::tracing) != 0 && !me.forks.passes_untimed()) {
+    trace::note_fork(me.forks, branch);
+  }
+  if (signals != fork_stack::tracing) share_forks(me, signals);
+}
+
+bool settle_fork(fork_stack& forks) noexcept {
+  job& forked = forks.just_popped();
+  if (!forks.reclaim()) return await_thief(forks, forked), true;
+  if (!trace::is_on() || !trace::note_pop(forks, forked, trace::second_branch::reclaimed)) {
+    return false;
+  }
+  forked.run(forked);
+  trace::note_joined(forked);
+  return true;
 }
 
 bool await_if_stolen(fork_stack& forks) noexcept {
   job& forked = forks.just_popped();
-  if (forks.reclaim()) return false;
-  if (!forked.done.is_open()) wait_for_job(forking_worker(), forked.done);
-  return true;
+  if (!forks.reclaim()) return await_thief(forks, forked), true;
+  if (trace::is_on()) trace::note_pop(forks, forked, trace::second_branch::abandoned);
+  return false;
 }
 
 }  // namespace filch::detail

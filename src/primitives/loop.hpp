@@ -8,6 +8,7 @@
 #include "filch/detail/loop.hpp"
 #include "primitives/first_error.hpp"
 #include "primitives/pacer.hpp"
+#include "trace/hooks.hpp"
 
 namespace filch::detail {
 
@@ -37,6 +38,10 @@ class alignas(line_pair / 2) loop {
   }
 
   void run_chunk(part chunk) noexcept {
+    if (trace::is_on()) [[unlikely]] {
+      const std::uint64_t first = spec_.offset_of(chunk.begin);
+      trace::note_chunk(this, first, spec_.offset_of(chunk.end) - first);
+    }
     error.guard([&] {
       spec_.run(spec_, chunk.begin, chunk.end, chunk.result);
       if (progress_ != nullptr) {

@@ -89,6 +89,7 @@ class team {
     static void run_elsewhere(job& self) noexcept {
       auto& forked = static_cast<forked_share&>(self);
       current_forks = nullptr;
+      trace::begin_share();
       pacer pace(forked.owner.plan_.chunks);
       forked.owner.run(*seat::current(), pace, share(forked.units, forked.first, forked.members),
                        true);
@@ -151,6 +152,7 @@ class team {
   }
 
   void collect(worker& me, pacer& pace, forked_share& forked) const noexcept {
+    trace::end_chunk();
     wait_for_job(me, forked.done);
     if (is_timed()) pace.worked += forked.worked;
     pace.interrupt();

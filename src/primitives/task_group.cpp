@@ -5,6 +5,7 @@
 #include "core/fail.hpp"
 #include "core/run.hpp"
 #include "core/wait.hpp"
+#include "filch/detail/trace.hpp"
 
 namespace filch {
 namespace detail {
@@ -13,6 +14,7 @@ void group_task::execute(worker& me, runner role) noexcept {
   task_group& owner = *group;
   {
     const running setting(me, role, owner.pending_, mode);
+    const trace::piece traced(this, &owner.pending_);
     if (owner.admits()) {
       FILCH_TRY { invoke(); }
       FILCH_CATCH_ALL { owner.stop(std::current_exception()); }
@@ -26,10 +28,10 @@ namespace {
 
 // `fallback` is for a thread that may not run the pool's tasks.
 void wait_for_group(scheduler& pool, latch& pending, help fallback) {
-  if (pending.is_open()) return;
-  if (const waiting_seat here(pool, pending); here) {
-    wait_for_tasks(here->me, pending, here->may_run_tasks() ? help::forks_and_tasks : fallback);
-  }
+  if (pending.is_open()) return trace::follow(&pending);
+  const waiting_seat here(pool, pending);
+  if (!here) return trace::follow(&pending);
+  wait_for_tasks(here->me, pending, here->may_run_tasks() ? help::forks_and_tasks : fallback);
 }
 
 // The tasks point at the group, so it cannot go while one might still run.
@@ -60,17 +62,20 @@ task_group::task_group() : task_group(detail::scheduler::current()) {}
 task_group::task_group(pool& owner) : task_group(owner.core()) {}
 
 task_group::task_group(detail::scheduler& core) noexcept
-    : pool_(&core), exceptions_at_birth_(std::uncaught_exceptions()) {}
+    : pool_(&core), exceptions_at_birth_(std::uncaught_exceptions()) {
+  detail::trace::reset(&pending_);
+}
 
 task_group::~task_group() {
   if (!pending_.is_open()) {
     if (std::uncaught_exceptions() > exceptions_at_birth_) cancel();
     detail::wait_in_destructor(*pool_.load(detail::relaxed), pending_);
   }
+  detail::trace::follow(&pending_);
   if (error_) detail::report_uncollected(error_);
 }
 
-void task_group::enqueue(detail::group_task& work) {
+void task_group::enqueue(detail::group_task& work, detail::source_line where) {
   FILCH_TRY {
     detail::scheduler* core = pool_.load(detail::acquire);
     if (core->is_inherited()) [[unlikely]] {
@@ -84,6 +89,7 @@ void task_group::enqueue(detail::group_task& work) {
     work.group = this;
     detail::reserve_task(here.me);
     here.me.credit.add_to(pending_);
+    detail::trace::spawn(&work, {.where = where});
     detail::enqueue(here.me, {&work, &pending_});
   }
   FILCH_CATCH_ALL {

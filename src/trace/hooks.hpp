@@ -43,7 +43,7 @@ enum class second_branch : std::uint8_t { reclaimed, stolen, abandoned };
 
 // After a pop that was not private. If this returns true, the caller must run the job and then call
 // `note_joined`.
-[[nodiscard]] bool note_pop(fork_stack& forks, const job& forked, second_branch fate) noexcept;
+bool note_pop(fork_stack& forks, const job& forked, second_branch fate) noexcept;
 void note_joined(const job& forked) noexcept;
 
 // ---- Loops.
@@ -57,8 +57,13 @@ struct loop_shape {
 
 FILCH_COLD void note_loop(key loop, const loop_shape& shape, const label& name) noexcept;
 
-// A chunk lasts until the next one, an `end_chunk`, or the end of its loop or its job.
+// A chunk lasts until the next one, `end_chunk`, or the end of its loop or its job.
 void note_chunk(key loop, std::uint64_t first, std::uint64_t items) noexcept;
+
+FILCH_INLINE void end_chunk() noexcept { note_if_on(step::end_chunk, {}); }
+
+// The job that has just begun is a share of a loop: only its chunks are work.
+FILCH_INLINE void begin_share() noexcept { note_if_on(step::begin_share, {}); }
 
 class looping {
  public:

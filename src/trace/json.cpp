@@ -153,7 +153,8 @@ class json_writer {
     const std::string& name = has_site ? at(titles_, slice.site) : plain;
 
     if (slice.what == shows::lock_hold) {
-      put_event("b", category, name, {slice.thread, slice.start}), put(R"(,"id":)", ++last_id_, "}");
+      put_event("b", category, name, {slice.thread, slice.start}),
+          put(R"(,"id":)", ++last_id_, "}");
       put_event("e", category, name, {slice.thread, slice.end}), put(R"(,"id":)", last_id_, "}");
       return;
     }
@@ -217,7 +218,7 @@ class json_writer {
       put(count == 0 ? "" : ",", in_.after[next_edge_++]);
     }
     put("],", each.site, ",", each.zone, ",", each.chunk, ",", each.forks, ",", each.fork_site, ",",
-        each.lock_wait, ",", each.asleep, "]");
+        each.lock_wait, ",", each.asleep, ",", each.lock, ",", each.lock_hold, "]");
   }
 
   const profile& in_;

@@ -18,7 +18,8 @@ inline constexpr std::size_t threads = 16'384;
 // For one thread's names and its totals of each mutex.
 inline constexpr std::size_t table_bytes = std::size_t{4} << 20;
 
-// Quicker than these, a join is summed, a chunk is merged with the next, and the rest are not drawn.
+// Quicker than these, a join is summed, a chunk is merged with the next, and the rest are not
+// drawn.
 inline constexpr nanoseconds listed_join = 100 * microsecond;
 inline constexpr nanoseconds listed_chunk = 20 * microsecond;
 inline constexpr nanoseconds listed_lock = 10 * microsecond;

@@ -35,6 +35,7 @@ struct site {
 //   begin_loop    the loop  items         grain
 //   begin_chunk   the loop  first item    items
 //   tally         joins     time saved    lock wait     (since the last tally)
+//   brief_holds   their sum                             (likewise; those too brief to list)
 //   usage         CPU time  voluntary     forced        (since the first usage)
 // Any other step has at most a key, as its subject.
 struct event {

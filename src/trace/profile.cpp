@@ -47,10 +47,8 @@ class unifier {
     for (event& each : log.events) {
       each.time = time_of(each.time);
       if (each.site != none) each.site = at(rows, each.site);
-      if (each.what != step::tally) continue;
-      for (std::uint64_t* length : {&each.first, &each.second}) {
-        *length = static_cast<std::uint64_t>(length_of(static_cast<nanoseconds>(*length)));
-      }
+      if (each.what == step::tally) rescale(each.first), rescale(each.second);
+      if (each.what == step::brief_holds) rescale(each.subject);
     }
     for (lock_span& each : log.lock_spans) {
       each = {at(rows, each.site), each.is_wait, time_of(each.start), time_of(each.end)};
@@ -86,6 +84,10 @@ class unifier {
 
   [[nodiscard]] nanoseconds length_of(nanoseconds raw) const noexcept {
     return static_cast<nanoseconds>(static_cast<double>(raw) * recorded_.clock_rate);
+  }
+
+  void rescale(std::uint64_t& length) const noexcept {
+    length = static_cast<std::uint64_t>(length_of(static_cast<nanoseconds>(length)));
   }
 
   row intern(const site& next) {

@@ -18,6 +18,7 @@ struct profile {
     row zone = none;
     row chunk = none;
     row fork_site = none;
+    row lock = none;
     std::uint32_t after_count = 0;  // its share of `after`, which lists them strand by strand
     nanoseconds start = 0;
     nanoseconds length = 0;
@@ -26,6 +27,7 @@ struct profile {
     std::uint64_t forks = 0;
     nanoseconds lock_wait = 0;
     nanoseconds asleep = 0;
+    nanoseconds lock_hold = 0;
   };
 
   struct loop {
@@ -103,7 +105,7 @@ struct profile {
 
   std::vector<site> sites;
   std::vector<thread> threads;
-  std::vector<lock> locks;
+  std::vector<lock> locks;  // in order of site
   std::deque<loop> loops;
   std::deque<chunk> chunks;
   std::deque<strand> strands;

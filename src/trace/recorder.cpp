@@ -66,6 +66,12 @@ void recorder::write(event next, const moment& at) {
                       .first = bits_of(at.saved - written_.saved),
                       .second = bits_of(at.lock_wait - written_.lock_wait)});
   }
+  if (at.brief_holds != written_.brief_holds) {
+    buffer_.add(event{.what = step::brief_holds,
+                      .site = lock_site_,
+                      .time = at.time,
+                      .subject = bits_of(at.brief_holds - written_.brief_holds)});
+  }
   written_ = at;
   next.time = at.time;
   buffer_.add(next);
@@ -251,7 +257,12 @@ void recorder::note_lock_hold(row use, nanoseconds start, nanoseconds end) {
   lock_use& totals = buffer_.log.locks[static_cast<std::size_t>(use)];
   ++totals.acquisitions;
   totals.hold += end - start;
-  if (end - start >= limits::listed_lock) buffer_.add(lock_span{totals.site, false, start, end});
+  if (end - start >= limits::listed_lock) {
+    buffer_.add(lock_span{totals.site, false, start, end});
+  } else {
+    now_.brief_holds += end - start;
+    lock_site_ = totals.site;
+  }
 }
 
 }  // namespace filch::detail::trace

@@ -66,6 +66,7 @@ class recorder {
     std::uint64_t joins = 0;
     nanoseconds saved = 0;  // work less span, of the summed joins
     nanoseconds lock_wait = 0;
+    nanoseconds brief_holds = 0;
   };
 
   struct open_join {
@@ -105,6 +106,7 @@ class recorder {
   nanoseconds timing_paid_until_ = 0;
   bool may_use_reserve_ = true;
   row fork_site_ = none;
+  row lock_site_ = none;  // of the last brief hold
 
   std::optional<open_chunk> chunk_;
   std::uint32_t chunks_granted_ = 0;

@@ -46,7 +46,9 @@ void warn_unwritten(const std::string& path, std::error_code cause) {
   warn(("cannot write the trace (" + cause.message() + ")").c_str(), path);
 }
 
-std::error_code last_error() noexcept { return {errno != 0 ? errno : EIO, std::generic_category()}; }
+std::error_code last_error() noexcept {
+  return {errno != 0 ? errno : EIO, std::generic_category()};
+}
 
 // Finds out now what would otherwise come to light after the run. It leaves an earlier trace as it
 // is, and does not open a pipe or a device.

@@ -26,6 +26,9 @@ class weaver {
 
   void play(track& thread, const event& next) {
     if (next.what == step::tally) return thread.add_tally(next);
+    if (next.what == step::brief_holds) {
+      return thread.add_hold(next.site, static_cast<nanoseconds>(next.subject));
+    }
     if (next.what == step::usage) return thread.add_usage(next);
     if (next.what == step::reset) return static_cast<void>(keys_.erase(next.subject));
     if (next.what == step::begin_share) return thread.turn_into_share();
@@ -42,6 +45,7 @@ class weaver {
       case step::follow:
         return follow(thread, next.subject);
       case step::follow_tasks:
+        if (thread.is_in(shows::wait)) thread.pop();
         return follow(thread, ended_tasks_);
       case step::begin_piece:
         return begin_piece(thread, next);
@@ -87,6 +91,7 @@ class weaver {
   struct open_loop {
     std::uint64_t key;
     profile::point begun;
+    std::uint64_t chunks = 0;
     strand_set chunk_ends{};
   };
 
@@ -153,6 +158,10 @@ class weaver {
     if (!thread.is_in(shows::loop)) return;
     const row loop = thread.pop().detail;
     const auto ended = loops_.extract(loop);
+    // A team learns its size only once it has begun.
+    if (profile::loop& shape = at(out_.loops, loop); shape.schedule == loop_kind::threads) {
+      shape.items = ended.mapped().chunks;
+    }
     loop_of_key_.erase(ended.mapped().key);
     extend(thread.top().after, ended.mapped().chunk_ends);
     thread.top().ended_loop = loop;
@@ -164,12 +173,14 @@ class weaver {
     if (found == loop_of_key_.end()) return;
     const row index = found->second;
     const profile::loop& loop = at(out_.loops, index);
+    ++loops_.at(index).chunks;
     // The first chunk of a share gives it its loop.
     if (frame& share = thread.top(); share.what == shows::share && share.detail == none) {
       share.detail = index;
       note_steal(loops_.at(index).begun, thread.here());
     }
-    thread.push({shows::chunk, true, loop.site, append(out_.chunks, {index, begin.first, begin.second}),
+    thread.push({shows::chunk, true, loop.site,
+                 append(out_.chunks, {index, begin.first, begin.second}),
                  loop.before != none ? strand_set{loop.before} : strand_set{}});
   }
 
@@ -203,7 +214,7 @@ void cut_into_strands(std::deque<thread_log>& threads, profile& out) {
     if (log.dropped.first != forever || (log.is_worker && !log.has_ended)) last = out.complete;
     ends.push_back(std::min(last, out.complete));
     tracks.emplace_back(out, thread, thread == 0 ? 0 : std::min(first, out.complete),
-                        thread == 0 || !log.is_worker);
+                        thread == 0 || !log.is_worker, log.lock_spans);
     if (!log.events.empty()) turns.emplace(first, thread);
   }
 

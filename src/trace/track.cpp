@@ -1,6 +1,8 @@
 #include "trace/track.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <iterator>
 #include <utility>
 
 #include "trace/limits.hpp"
@@ -9,13 +11,31 @@ namespace filch::detail::trace {
 
 using shows = profile::shows;
 
-track::track(profile& out, row thread, nanoseconds start, bool is_working)
+track::track(profile& out, row thread, nanoseconds start, bool is_working,
+             const std::vector<lock_span>& locks)
     : out_(out), thread_(thread), since_(start) {
   last_usage_.time = at(out.threads, thread).start = start;
   push({shows::track, is_working});
+  std::ranges::remove_copy_if(locks, std::back_inserter(coming_holds_), &lock_span::is_wait);
+  std::ranges::sort(coming_holds_, std::greater<>(), &lock_span::start);
+}
+
+void track::add_hold(row site, nanoseconds length) { pending_holds_[site] += length; }
+
+// A hold counts in the work that took it, and not in the loops or tasks that this waited for.
+void track::add_listed_holds(nanoseconds end) {
+  for (; !coming_holds_.empty() && coming_holds_.back().start < end; coming_holds_.pop_back()) {
+    open_holds_.push_back({coming_holds_.back(), frames_.size()});
+  }
+  for (const auto& [span, depth] : open_holds_) {
+    if (depth != frames_.size()) continue;
+    add_hold(span.site, std::min(span.end, end) - std::max(span.start, since_));
+  }
+  std::erase_if(open_holds_, [end](const open_hold& each) { return each.span.end <= end; });
 }
 
 void track::cut(nanoseconds time) {
+  add_listed_holds(time);
   if (top().is_working) {
     if (time > since_ || pending_.forks != 0) add_strand(time);
   } else if (is_in(shows::park)) {
@@ -24,6 +44,7 @@ void track::cut(nanoseconds time) {
     out_.slices.push_back({shows::spin, thread_, none, none, since_, time});
   }
   pending_ = {};
+  pending_holds_.clear();
   since_ = time;
 }
 
@@ -33,13 +54,15 @@ void track::add_strand(nanoseconds end) {
   const nanoseconds lock_wait = std::min(pending_.lock_wait, length);
   const nanoseconds busy = length - lock_wait;
   const nanoseconds work = busy - std::min(pending_.preempted, busy);
-  nanoseconds span = std::clamp<nanoseconds>(work - pending_.saved, std::min<nanoseconds>(work, 1), work);
+  nanoseconds span =
+      std::clamp<nanoseconds>(work - pending_.saved, std::min<nanoseconds>(work, 1), work);
 
   const row chunk = owner.what == shows::chunk ? owner.detail : none;
   if (chunk != none) {
     const profile::chunk& part = at(out_.chunks, chunk);
     const std::uint64_t grains = (part.items - 1) / at(out_.loops, part.loop).grain + 1;
-    if (span != 0) span = static_cast<nanoseconds>(static_cast<std::uint64_t>(span - 1) / grains) + 1;
+    if (span != 0)
+      span = static_cast<nanoseconds>(static_cast<std::uint64_t>(span - 1) / grains) + 1;
   }
   const row added = add_strand({.site = owner.site,
                                 .zone = zones_.empty() ? none : zones_.back().site,
@@ -52,6 +75,14 @@ void track::add_strand(nanoseconds end) {
                                 .lock_wait = lock_wait,
                                 .asleep = std::min(pending_.asleep, work)},
                                owner.after);
+  if (!pending_holds_.empty()) {
+    const auto [site, hold] =
+        *std::ranges::max_element(pending_holds_, {}, [](const auto& each) { return each.second; });
+    const auto lock = std::ranges::lower_bound(
+        out_.locks, site, {}, [](const profile::lock& each) { return each.total.site; });
+    at(out_.strands, added).lock = static_cast<row>(lock - out_.locks.begin());
+    at(out_.strands, added).lock_hold = std::min(hold, work);
+  }
   if (owner.ended_loop != none) at(out_.loops, std::exchange(owner.ended_loop, none)).next = added;
   at(out_.threads, thread_).busy += busy;
   at(out_.threads, thread_).lock_wait += lock_wait;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "trace/profile.hpp"
@@ -24,7 +25,8 @@ struct frame {
 
 class track {
  public:
-  track(profile& out, row thread, nanoseconds start, bool is_working);
+  track(profile& out, row thread, nanoseconds start, bool is_working,
+        const std::vector<lock_span>& locks);
 
   [[nodiscard]] frame& top() noexcept { return frames_.back(); }
   [[nodiscard]] bool is_in(profile::shows what) const noexcept {
@@ -46,6 +48,7 @@ class track {
 
   // These describe the strand under way.
   void add_tally(const event& tally) noexcept;
+  void add_hold(row site, nanoseconds length);
   void add_usage(const event& usage) noexcept;
 
  private:
@@ -53,6 +56,11 @@ class track {
     std::uint64_t key;
     row site;
     row slice;
+  };
+
+  struct open_hold {
+    lock_span span;
+    std::size_t depth;  // of the frame that took it
   };
 
   struct totals {
@@ -64,6 +72,7 @@ class track {
     nanoseconds preempted = 0;
   };
 
+  void add_listed_holds(nanoseconds end);
   void add_strand(nanoseconds end);
   row add_strand(profile::strand next, strand_set& after);
   void close_zones(std::size_t kept);
@@ -74,6 +83,9 @@ class track {
   std::vector<frame> frames_;
   std::vector<zone> zones_;
   totals pending_;
+  std::map<row, nanoseconds> pending_holds_;  // by site
+  std::vector<lock_span> coming_holds_;       // the earliest last
+  std::vector<open_hold> open_holds_;
   event last_usage_{step::usage};
   nanoseconds lock_wait_since_usage_ = 0;
 };

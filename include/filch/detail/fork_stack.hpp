@@ -33,8 +33,9 @@ class fork_stack {
   using index = std::size_t;
 
   // Why the owner must leave the fast path after its next push.
-  static constexpr std::uint32_t wanted = 1;  // a thief asks for the private jobs
-  static constexpr std::uint32_t alarm = 2;   // workers may be asleep: new work must be announced
+  static constexpr std::uint32_t wanted = 1;   // a thief asks for the private jobs
+  static constexpr std::uint32_t alarm = 2;    // workers may be asleep: new work must be announced
+  static constexpr std::uint32_t tracing = 4;  // a recording wants to hear of forks
 
   static constexpr unsigned index_bits = 18;
   static constexpr index max_depth = (index{1} << index_bits) - 1;
@@ -79,8 +80,16 @@ class fork_stack {
     return ends_.load(relaxed) >> split_shift <= at;
   }
 
-  [[nodiscard]] job& just_popped() const noexcept {
-    return *own_slots_[depth()].work.load(relaxed);
+  [[nodiscard]] job& pushed_at(index at) const noexcept {
+    return *own_slots_[at].work.load(relaxed);
+  }
+  [[nodiscard]] job& just_popped() const noexcept { return pushed_at(depth()); }
+
+  // Whether a recording is content to have this fork counted, which it then is.
+  [[nodiscard]] FILCH_INLINE bool passes_untimed() noexcept {
+    if (untimed == 0) return false;
+    --untimed;
+    return true;
   }
 
   // Settles who has the job just popped. False if a thief does.
@@ -142,6 +151,8 @@ class fork_stack {
 
   // The scope that new forks belong to. Only the owner touches it, so it keeps away from `bottom_`.
   const scope* current = nullptr;
+  // How many more forks may pass so. Only the owner touches it.
+  std::uint32_t untimed = 0;
 
  private:
   // The word `ends_`, from the lowest bit: top, forcing, a tag, split. Every change but a steal

@@ -8,6 +8,7 @@
 #include "filch/count.hpp"
 #include "filch/detail/function_ref.hpp"
 #include "filch/detail/seam.hpp"
+#include "filch/detail/source_line.hpp"
 #include "filch/errors.hpp"
 #include "filch/loop_options.hpp"
 
@@ -73,6 +74,7 @@ struct loop_spec {
   std::uint64_t units = 0;
   const result_ops* reduction = nullptr;
   bool whole_slices = false;  // a `fixed` slice must reach the body in one call
+  source_line where{};
 };
 
 // Where a reduction's tree divides its units. Both halves of a loop use it, so the order of

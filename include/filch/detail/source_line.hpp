@@ -16,4 +16,14 @@ struct source_line {
   std::uint32_t line = 0;
 };
 
+// Text that names the type F. It stands in for a line where a call can afford no argument.
+template <class F>
+constexpr const char* signature_with() noexcept {
+#if defined(__GNUC__) || defined(__clang__)
+  return __PRETTY_FUNCTION__;
+#else
+  return "";
+#endif
+}
+
 }  // namespace filch::detail

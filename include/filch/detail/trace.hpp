@@ -60,6 +60,7 @@ enum class step : std::uint8_t {
   end_chunk,
   fork,
   tally,
+  brief_holds,
   usage
 };
 
@@ -122,6 +123,7 @@ class stretch {
 
 // Time that is not work, but for the pieces inside it. Its end follows the key, if one is given.
 using waiting = stretch<step::begin_wait, step::end_wait>;
+using waiting_for_all = stretch<step::begin_wait, step::follow_tasks>;  // tasks that have ended
 using parked = stretch<step::begin_park, step::end_park>;
 using blocked = stretch<step::begin_blocking, step::end_blocking>;
 
