@@ -9,6 +9,19 @@
 #include "filch/count.hpp"
 
 namespace filch {
+namespace detail {
+
+// What the last calls from one place in the program cost. Only hints: outside every protocol.
+struct call_site {
+  static constexpr float unknown = -1;
+  std::atomic<float> nanoseconds_per_item{unknown};
+  std::atomic<std::uint8_t> even_calls{0};  // in a row, with their cost spread evenly
+};
+
+}  // namespace detail
+
+/// What a loop has learnt about the cost of its items. It affects speed, never results.
+using loop_history = detail::call_site;
 
 enum class schedule {
   adaptive,  ///< Sizes chunks by measured cost, and splits when a worker is free.
@@ -29,6 +42,9 @@ struct loop_options {
   std::atomic<std::uint64_t>* progress = nullptr;
   /// What a recording calls the loop, in place of its source line. It need outlive only the call.
   std::string_view name{};
+  /// By default each type of body has its own history. Give one where bodies of different cost
+  /// share a type, as with `std::function`.
+  loop_history* history = nullptr;
 };
 
 }  // namespace filch

@@ -6,6 +6,7 @@
 #include <map>
 #include <string_view>
 
+#include "core/sizing.hpp"
 #include "platform/platform.hpp"
 
 namespace filch::detail::trace {
@@ -121,7 +122,7 @@ profile make_profile(logs recorded) {
   out.duration = unify.time_of(recorded.end);
   out.complete = unify.time_of(dropped.first);
   out.dropped = dropped.count;
-  out.cpus = platform::usable_cpus();
+  out.cpus = std::min(platform::count_cpus(), cpu_quota(true));
 
   cut_into_strands(recorded.threads, out);
 

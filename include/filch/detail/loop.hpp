@@ -46,13 +46,6 @@ using body_holder =
                            sizeof(std::decay_t<Body>) <= 8 * sizeof(void*),
                        const Body, Body&>;
 
-// What the last calls from one place in the program cost. Only hints: outside every protocol.
-struct call_site {
-  static constexpr float unknown = -1;
-  std::atomic<float> nanoseconds_per_item{unknown};
-  std::atomic<std::uint8_t> even_calls{0};  // in a row, with their cost spread evenly
-};
-
 // The compiled half counts in units of `grain` items.
 struct loop_spec {
   // How a reduction keeps results, which the compiled half sees only as addresses.
@@ -95,7 +88,7 @@ struct loop_report {
 };
 
 // Rethrows the first exception of the body.
-FILCH_API loop_report run_loop(loop_spec& spec, const loop_options& options, call_site& site,
+FILCH_API loop_report run_loop(loop_spec& spec, const loop_options& options, call_site& own_site,
                                void* result);
 
 }  // namespace filch::detail
