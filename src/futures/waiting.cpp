@@ -4,6 +4,7 @@
 #include "core/fail.hpp"
 #include "core/gate.hpp"
 #include "core/wait.hpp"
+#include "filch/detail/trace.hpp"
 #include "futures/locked.hpp"
 
 namespace filch::detail {
@@ -30,6 +31,7 @@ bool is_any_pool_stranded() noexcept {
 // For a result that this thread can do nothing towards. Any queued task may be the one that leads
 // to it, so the wait fails if some pool has tasks and no thread. That wakes every waiter.
 void wait_for_others(latch& goal) {
+  const trace::waiting traced(&goal);
   if (goal.is_open() || spin_until_open(goal)) return;
   const lent_places lent;
   for (;;) {
