@@ -23,11 +23,11 @@ graph_node& checked_node(graph_node* node) {
   return *node;
 }
 
-status run_graph(graph_state* state, run_extent extent, const graph_options& options,
+status run_graph(graph_state* nodes, run_extent extent, const graph_options& options,
                  bool may_throw) {
   std::string refusal;
   const status result =
-      state != nullptr ? state->run(extent, options.stop, refusal) : halt(options.stop).report();
+      nodes != nullptr ? nodes->run(extent, options.stop, refusal) : halt(options.stop).report();
   if (may_throw && result == status::cancelled) raise_cancelled();
   if (may_throw && result == status::invalid_argument) raise_invalid_argument(refusal.c_str());
   return result;
