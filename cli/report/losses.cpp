@@ -1,0 +1,154 @@
+#include "report/losses.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace cli::report {
+namespace {
+
+// What filch takes to schedule one piece, from docs/performance.md. A task costs 45 ns at home and
+// several times that when it moves; a grain of a dynamic loop, up to a cache line's round trip.
+constexpr double join_cost = 10;
+constexpr double task_cost = 100;
+constexpr double grain_cost = 50;
+
+// Less than this between two calls of the scheduler is over before another core could help.
+constexpr double brief_strand = 2'000;
+// A loop with less than this for each core spends much of its time starting and ending.
+constexpr double brief_share = 5'000;
+
+class accountant {
+ public:
+  accountant(const work_graph& graph, const replay_result& judged)
+      : graph_{graph}, trace_{graph.recording()}, judged_{judged} {
+    losses_.capacity = judged.capacity();
+    survey();
+  }
+
+  losses run() {
+    std::vector<double> idle_in_loop = judged_.idle_in_loop;
+    std::vector<row> zone_on_thread(trace_.threads.size(), none);
+    for (row i = 0; i < trace_.strands.size(); ++i) {
+      const strand& s = trace_.strands[i];
+      const bool zone_cut_it = std::exchange(zone_on_thread[s.thread], s.zone) != s.zone;
+      count_pieces(s, zone_cut_it);
+      if (const row loop = trace_.loop_of(s); loop != none) {
+        idle_in_loop[loop] += judged_.idle_beside[i];
+      } else {
+        charge_strand(i, zone_cut_it);
+      }
+    }
+    charge_loops(idle_in_loop);
+    return std::move(losses_);
+  }
+
+ private:
+  void survey() {
+    const auto size = static_cast<row>(trace_.strands.size());
+    neighbours_.resize(size);
+    std::vector<double> accompanied(trace_.sites.size());
+    std::vector<double> work(trace_.sites.size());
+    row seen = none;
+    for (row i = 0; i < size; ++i) {
+      const strand& s = trace_.strands[i];
+      if (s.site != none) {
+        accompanied[s.site] += judged_.accompanied[i];
+        work[s.site] += static_cast<double>(s.work);
+      }
+      if (const row parallel = parallel_site(s); parallel != none) seen = parallel;
+      neighbours_[i] = {seen, stretch::lies::after};
+    }
+    seen = none;
+    for (row i = size; i-- > 0;) {
+      if (seen != none) neighbours_[i] = {seen, stretch::lies::before};
+      if (const row parallel = parallel_site(trace_.strands[i]); parallel != none) seen = parallel;
+    }
+    for (row site = 0; site < work.size(); ++site) {
+      has_company_.push_back(accompanied[site] > work[site] / 100);
+    }
+  }
+
+  static row parallel_site(const strand& s) { return s.site != none ? s.site : s.fork_site; }
+
+  void count_pieces(const strand& s, bool zone_cut_it) {
+    const auto work = static_cast<double>(s.work);
+    if (s.forks != 0) {
+      losses::of_site& joins = losses_.sites[s.fork_site];
+      joins.pieces += static_cast<double>(s.forks);
+      joins.piece_work += work;
+      joins.overhead += std::min(static_cast<double>(s.forks) * join_cost, work);
+    }
+    if (s.site == none) return;
+    losses::of_site& site = losses_.sites[s.site];
+    site.work += work;
+    site.longest_piece = std::max(site.longest_piece, static_cast<double>(s.span));
+    if (s.chunk != none || s.forks != 0 || s.length == 0) return;
+    const std::string& kind = trace_.sites[s.site].kind;
+    if (kind == "loop") return;
+    site.piece_work += work;
+    if (zone_cut_it) return;
+    const double cost = kind == "fork" ? join_cost : task_cost;
+    site.pieces += 1;
+    site.overhead += cost;
+    losses_.capacity += cost;  // It lies between the strands, and so in no replay.
+  }
+
+  // Work that hardly ever has anything beside it is serial, even if it was made as a task.
+  void charge_strand(row index, bool zone_cut_it) {
+    const strand& s = trace_.strands[index];
+    const double idle = judged_.idle_beside[index];
+    const auto work = static_cast<double>(graph_.nodes()[index].work);
+    const row nearest = s.site != none ? s.site : neighbours_[index].site;
+    if (work < brief_strand && !zone_cut_it && nearest != none) {
+      losses_.sites[nearest].brief_idle += idle;
+    } else if (s.site != none && has_company_[s.site]) {
+      losses_.sites[s.site].uneven_idle += idle;
+    } else {
+      const row inside = s.zone != none ? s.zone : s.site;
+      losses::of_stretch& serial =
+          losses_.stretches[inside != none ? stretch{inside} : neighbours_[index]];
+      serial.idle += idle;
+      serial.work += work;
+    }
+  }
+
+  void charge_loops(const std::vector<double>& idle) {
+    for (row i = 0; i < trace_.loops.size(); ++i) {
+      const traced_loop& loop = trace_.loops[i];
+      // for_each_thread would have had more threads on more cores, which the replay cannot show.
+      if (loop.schedule == "threads" && loop.items < judged_.cores) continue;
+      losses::of_site& site = losses_.sites[loop.site];
+      const double work = graph_.loops().total(i);
+      if (work < brief_share * judged_.cores) {
+        site.pieces += 1;
+        site.piece_work += work;
+        site.brief_idle += idle[i];
+        continue;
+      }
+      site.uneven_idle += idle[i];
+      if (site.worst_loop == none || idle[i] > idle[site.worst_loop]) site.worst_loop = i;
+      if (loop.schedule == "dynamic") {
+        const double grains = std::ceil(loop.items / loop.grain);
+        site.pieces += grains;
+        site.piece_work += work;
+        site.overhead += std::min(grains * grain_cost, work);
+      }
+    }
+  }
+
+  const work_graph& graph_;
+  const trace& trace_;
+  const replay_result& judged_;
+  std::vector<stretch> neighbours_;  // for each strand: the parallel work that comes next, or last
+  std::vector<bool> has_company_;    // for each site
+  losses losses_;
+};
+
+}  // namespace
+
+losses find_losses(const work_graph& graph, const replay_result& judged) {
+  return accountant{graph, judged}.run();
+}
+
+}  // namespace cli::report
