@@ -1,0 +1,96 @@
+// What every function of the C interface does at its edge: codes for exceptions, and sized structs.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+
+#include "filch/detail/config.hpp"
+#include "filch/filch.h"
+
+namespace filch {
+
+class pool;
+
+namespace c {
+
+// Each sets `filch_last_error` and returns the code.
+FILCH_COLD filch_status fail(filch_status status, const char* cause) noexcept;
+FILCH_COLD filch_status fail_with_current_exception() noexcept;
+FILCH_COLD filch_status fail_with_callback_code(filch_status status) noexcept;
+
+inline filch_status refuse(const char* cause) noexcept {
+  return fail(FILCH_ERROR_INVALID_ARGUMENT, cause);
+}
+
+// The result of a call whose callbacks returned `status`.
+inline filch_status pass_on(filch_status status) noexcept {
+  return status == FILCH_OK ? FILCH_OK : fail_with_callback_code(status);
+}
+
+// Runs the body of an entry point.
+template <class Body>
+FILCH_INLINE filch_status guarded(const Body& body) noexcept {
+  FILCH_TRY { return body(); }
+  FILCH_CATCH_ALL { return fail_with_current_exception(); }
+}
+
+// Calls the user. What that throws ends here, so `guarded` sees only filch's own exceptions.
+template <class Function, class... Args>
+FILCH_INLINE filch_status call_back(Function function, Args... args) noexcept {
+  FILCH_TRY { return function(args...); }
+  FILCH_CATCH_ALL { return FILCH_ERROR_EXCEPTION; }
+}
+
+// For a callback that has no way to fail: an exception ends the program.
+template <class Function, class... Args>
+void notify(Function function, Args... args) noexcept {
+  if (function != nullptr) function(args...);
+}
+
+// The first code other than 0 among several threads. Relaxed: whoever reports it has waited for
+// the work that recorded it.
+class first_failure {
+ public:
+  void record(filch_status status) noexcept {
+    filch_status none = FILCH_OK;
+    if (status != FILCH_OK) code_.compare_exchange_strong(none, status, std::memory_order_relaxed);
+  }
+  [[nodiscard]] filch_status get() const noexcept { return code_.load(std::memory_order_relaxed); }
+  [[nodiscard]] filch_status take() noexcept {
+    return code_.exchange(FILCH_OK, std::memory_order_relaxed);
+  }
+
+ private:
+  std::atomic<filch_status> code_{FILCH_OK};
+};
+
+// Refuses a `struct_size` that no version of the struct can have.
+filch_status check_struct_size(std::size_t given, std::size_t least) noexcept;
+
+// Refuses a struct from a newer header that sets anything beyond the `known` bytes.
+filch_status check_unknown_fields(const void* given, std::size_t size, std::size_t known) noexcept;
+
+// Copies the caller's struct over `known`, which is zeroed. Null leaves it so. Every struct is
+// still in its first version; one that grows must go on accepting the size that it has now.
+template <class Struct>
+filch_status read_struct(const Struct* given, Struct& known) noexcept {
+  if (given == nullptr) return FILCH_OK;
+  if (const std::size_t size = given->struct_size; size != sizeof(Struct)) [[unlikely]] {
+    if (const filch_status status = check_struct_size(size, sizeof(Struct))) return status;
+    if (const filch_status status = check_unknown_fields(given, size, sizeof(Struct))) {
+      return status;
+    }
+  }
+  known = *given;
+  return FILCH_OK;
+}
+
+// `filch_pool` is never defined: a handle is the address of a C++ pool.
+inline pool* from_handle(filch_pool* handle) noexcept { return reinterpret_cast<pool*>(handle); }
+inline const pool* from_handle(const filch_pool* handle) noexcept {
+  return reinterpret_cast<const pool*>(handle);
+}
+inline filch_pool* to_handle(pool* owner) noexcept { return reinterpret_cast<filch_pool*>(owner); }
+
+}  // namespace c
+}  // namespace filch

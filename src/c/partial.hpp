@@ -1,0 +1,56 @@
+// The values of a reduction whose type only its callbacks know.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+#include "c/boundary.hpp"
+
+namespace filch::c {
+
+struct reduction {
+  filch_reducer reducer;
+  void* context;
+};
+
+template <std::size_t capacity>
+class inline_bytes {
+ public:
+  explicit inline_bytes(std::size_t /*size*/) noexcept {}
+  [[nodiscard]] std::byte* data() noexcept { return bytes_.data(); }
+
+ private:
+  alignas(std::min(capacity, alignof(std::max_align_t))) std::array<std::byte, capacity> bytes_{};
+};
+
+using heap_bytes = std::vector<std::byte>;
+
+// Room for one value. Once it has adopted that, it is true and will destroy it.
+template <class Storage>
+class partial {
+ public:
+  explicit partial(std::size_t size = 0) : storage_(size) {}
+  partial(partial&& other) noexcept
+      : storage_(std::move(other.storage_)), job_(std::exchange(other.job_, nullptr)) {}
+  partial& operator=(partial&& other) noexcept {
+    std::swap(storage_, other.storage_);
+    std::swap(job_, other.job_);
+    return *this;
+  }
+  ~partial() {
+    if (job_ != nullptr) notify(job_->reducer.destroy, job_->context, data());
+  }
+
+  void adopt(const reduction& job) noexcept { job_ = &job; }
+  explicit operator bool() const noexcept { return job_ != nullptr; }
+  [[nodiscard]] void* data() noexcept { return storage_.data(); }
+
+ private:
+  Storage storage_;
+  const reduction* job_ = nullptr;
+};
+
+}  // namespace filch::c
