@@ -28,6 +28,9 @@ struct placement {
   friend bool operator==(const placement&, const placement&) = default;
 };
 
+/// Whether this system lets filch bind threads to CPUs. If not, every placement is refused.
+[[nodiscard]] FILCH_API bool placement_is_supported() noexcept;
+
 /// One hardware thread. Without hwloc only `id` is known.
 struct cpu_info {
   std::size_t id = 0;                    ///< The system's number for it.

@@ -158,3 +158,5 @@ std::vector<filch::cpu_info> filch::available_cpus() {
   const auto usable = detail::usable_machine(detail::platform::allowed_cpus());
   return {usable.cpus.begin(), usable.cpus.end()};
 }
+
+bool filch::placement_is_supported() noexcept { return detail::platform::can_confine_threads(); }

@@ -128,11 +128,11 @@ class scheduler {
 
   // One step of a spin. With more threads than cores it gives the core to one that has work.
   // A caller holds no place while it only waits or only queues tasks, but it does need a core.
-  // In a placed pool every thread may be at work on a caller's loop, so one always allows for that.
+  // In a placed pool, a caller's `fixed` loop keeps every thread at work beside the caller.
   void pause(const worker& me) const noexcept {
-    const std::size_t uncounted =
-        !me.holds_place || me.fed_by_caller || layout_.is_placed() ? 1 : 0;
-    if (size() + uncounted > cpus() && places_taken() + uncounted > cpus()) {
+    const std::size_t uncounted = !me.holds_place || me.fed_by_caller ? 1 : 0;
+    const bool may_be_crowded = size() + uncounted > cpus() || layout_.is_placed();
+    if (may_be_crowded && places_taken() + uncounted > cpus()) {
       platform::yield();
     } else {
       platform::relax();

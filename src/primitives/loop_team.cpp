@@ -49,21 +49,17 @@ bool offer_if_wanted(worker& me, worker& target, offer& work, bool may_wake) noe
          post_offer(me, target, work, true);
 }
 
+template <bool KeepsHomes>
 class team {
  public:
   team(worker& caller, loop& work, part whole, const team_plan& plan) noexcept
-      : work_(work),
-        plan_(plan),
-        keeps_homes_(plan.how == division::slices && caller.pool.where().is_placed()),
-        caller_rank_(caller.rank),
-        end_(whole.end),
-        next_(whole.begin) {}
+      : work_(work), plan_(plan), caller_rank_(caller.rank), end_(whole.end), next_(whole.begin) {}
 
   // Unless `offering`, other members get their shares only by stealing them.
   void run(worker& me, pacer& pace, share mine, bool offering) noexcept {
     if (work_.stopped()) return;
     if (mine.members == 1 && (plan_.how != division::halves || mine.units.size() <= pace.chunk())) {
-      if (keeps_homes_ && offering && !mine.has(me.rank)) return hand_on(me, pace, mine);
+      if (KeepsHomes && offering && !mine.has(me.rank)) return hand_on(me, pace, mine);
       return run_leaf(me, pace, mine.units);
     }
     if (plan_.how >= division::units && next_.load(relaxed) >= end_) return;
@@ -71,7 +67,7 @@ class team {
     work_.halve(mine.units, middle_of(mine, kept), [&](part left, part right) {
       share here(left, mine.first, kept);
       share there(right, mine.first + kept, mine.members - kept);
-      if (keeps_homes_ && there.has(me.rank)) std::swap(here, there);
+      if (KeepsHomes && there.has(me.rank)) std::swap(here, there);
       fork(me, pace, here, there, offering && mine.members > 1);
     });
   }
@@ -134,7 +130,7 @@ class team {
     run(me, pace, left, offering);
 
     const bool is_mine = target != nullptr
-                             ? !keeps_homes_ && take_back_offer(*target, forked)
+                             ? !KeepsHomes && take_back_offer(*target, forked)
                              : !pushed || me.forks.pop_private(at) || me.forks.reclaim();
     if (is_mine) {
       // Offering it again, member by member, would cost this thread in proportion to the team.
@@ -169,7 +165,7 @@ class team {
   }
 
   worker* offer_to_member(worker& me, forked_share& forked, waking wakes) const noexcept {
-    if (keeps_homes_) return send_home(me, forked);
+    if (KeepsHomes) return send_home(me, forked);
     worker* const target = me.pool.thread_at(rank_of_member(forked.first, caller_rank_));
     if (target == nullptr) return nullptr;
     forked.origin = me.forks.current;
@@ -217,11 +213,26 @@ class team {
 
   loop& work_;
   const team_plan plan_;
-  const bool keeps_homes_;
   const std::size_t caller_rank_;
   const std::uint64_t end_;
   alignas(line_pair) atomic<std::uint64_t> next_;
 };
+
+template <bool KeepsHomes>
+FILCH_INLINE nanoseconds lead_team(worker& me, loop& work, part whole,
+                                   const team_plan& plan) noexcept {
+  team<KeepsHomes> everyone(me, work, whole, plan);
+  const entered_scope inside(me);
+  const place working(me);
+  pacer pace(plan.chunks);
+  everyone.run(me, pace, share(whole, 0, plan.members), true);
+  return pace.worked;
+}
+
+FILCH_NOINLINE nanoseconds lead_team_at_home(worker& me, loop& work, part whole,
+                                             const team_plan& plan) noexcept {
+  return lead_team<true>(me, work, whole, plan);
+}
 
 }  // namespace
 
@@ -230,12 +241,9 @@ nanoseconds run_in_team(worker& me, loop& work, part whole, const team_plan& pla
     work.error.guard(raise_out_of_memory);
     return 0;
   }
-  team everyone(me, work, whole, plan);
-  const entered_scope inside(me);
-  const place working(me);
-  pacer pace(plan.chunks);
-  everyone.run(me, pace, share(whole, 0, plan.members), true);
-  return pace.worked;
+  return plan.how == division::slices && me.pool.where().is_placed()
+             ? lead_team_at_home(me, work, whole, plan)
+             : lead_team<false>(me, work, whole, plan);
 }
 
 }  // namespace filch::detail

@@ -230,7 +230,9 @@ TEST_F(Placement, WhatCannotBeHadIsRefusedByName) {
   workers.resize(7);
   EXPECT_EQ(pins_of(workers), own_cpus());
 
+  EXPECT_TRUE(placement_is_supported());
   pretend_machine::refuse_affinity();
+  EXPECT_FALSE(placement_is_supported());
   EXPECT_TRUE(is_refused({.pin = true}, "does not let filch bind"));
 }
 
