@@ -42,7 +42,14 @@ def build(jobs: int, with_diskus: bool) -> None:
     subprocess.run([*configure, "-DCMAKE_BUILD_TYPE=Release"], check=True, stdout=sys.stderr)
     subprocess.run(["cmake", "--build", BUILD, f"-j{jobs}"], check=True, stdout=sys.stderr)
     if with_diskus and not DISKUS.exists() and shutil.which("cargo"):
-        install = ["cargo", "install", "diskus@0.9.0", f"-j{jobs}", "--root", str(DISKUS.parents[1])]
+        install = [
+            "cargo",
+            "install",
+            "diskus@0.9.0",
+            f"-j{jobs}",
+            "--root",
+            str(DISKUS.parents[1]),
+        ]
         subprocess.run(install, check=False)
 
 

@@ -14,6 +14,8 @@ from typing import Any
 
 PROGRAM = Path(os.environ["FILCH_PROGRAM"]).resolve()
 NOBODY = 65534
+# A disk can take a minute to remove ten thousand directories.
+IN_MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 COUNTS = ("directories", "files", "symlinks", "other")
 SIZES = ("apparent_bytes", "disk_bytes")
 
@@ -40,11 +42,14 @@ def make_comb(root: str, levels: int, name: str = "d") -> None:
 class Tuned(unittest.TestCase):
     back_end: Sequence[str] = ()
 
-    def setUp(self) -> None:
-        scratch = tempfile.mkdtemp(prefix="filch-test-")
+    def enter_scratch(self, parent: str | None = None) -> None:
+        scratch = tempfile.mkdtemp(prefix="filch-test-", dir=parent)
         self.addCleanup(subprocess.run, ["rm", "-rf", scratch], check=True)
         self.addCleanup(os.chdir, "/")
         os.chdir(scratch)
+
+    def setUp(self) -> None:
+        self.enter_scratch()
         os.umask(0o022)
         self.program = PROGRAM
         self.user: int | None = None
@@ -105,7 +110,9 @@ class Tuned(unittest.TestCase):
         wide = {entry["path"]: entry for entry in first["largest_directories"]}["t/wide"]
         self.assertEqual(wide["disk_bytes"], self.du("t/wide"))
         for threads in ("2", "7", "64"):
-            self.assertEqual(self.scan("t", "--top=5", "--by-extension", "--threads", threads), first)
+            self.assertEqual(
+                self.scan("t", "--top=5", "--by-extension", "--threads", threads), first
+            )
 
         by_length = self.scan("t", "--top", "1", "--apparent-size")
         self.assertEqual(by_length["largest_files"][0]["path"], "t/sparse")
@@ -144,6 +151,7 @@ class Tuned(unittest.TestCase):
         self.assertEqual(self.scan("t", "t/mount", "-x"), self.scan("t"))
 
     def test_goes_5000_deep_with_32_descriptors_and_a_small_stack(self) -> None:
+        self.enter_scratch(IN_MEMORY)
         make_comb("t", 5000)
         expected = self.expected("t")
         self.assertEqual(expected[:2], [10001, 1])
@@ -172,7 +180,9 @@ class Tuned(unittest.TestCase):
         for name in names:
             write("t/" + os.fsdecode(name))
         listed = self.scan("t", "--top", "9", "--by-extension")["largest_files"]
-        exact = [bytes.fromhex(each.get("path_hex", "")) or each["path"].encode() for each in listed]
+        exact = [
+            bytes.fromhex(each.get("path_hex", "")) or each["path"].encode() for each in listed
+        ]
         self.assertEqual(exact, sorted(b"t/" + name for name in names))
 
         done = self.filch("t", "--top", "9", "--by-extension", "lost\x1b[0m")
@@ -197,7 +207,9 @@ class Tuned(unittest.TestCase):
         self.assertEqual(found["disk_bytes"], self.du("t"))
         self.assertEqual(found["errors"], 4)
         paths = ["t/listed/below", "t/listed/f", "t/passed", "t/shut"]
-        self.assertEqual(found["unreadable"], [{"path": p, "error": "Permission denied"} for p in paths])
+        self.assertEqual(
+            found["unreadable"], [{"path": p, "error": "Permission denied"} for p in paths]
+        )
         self.assertEqual(
             self.filch("t").stderr.decode().splitlines(),
             [f"filch: cannot read '{path}': Permission denied" for path in paths],
@@ -207,6 +219,7 @@ class Tuned(unittest.TestCase):
 
     def test_shows_progress_on_a_terminal_and_stops_at_ctrl_c(self) -> None:
         # Matching these against such long paths would take many minutes.
+        self.enter_scratch(IN_MEMORY)
         make_comb("t", 1000, "d" * 250)
         patterns = [f"--exclude=*/*{number}x" for number in range(2000)]
         for flags in ([], ["--json"]):

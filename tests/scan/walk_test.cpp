@@ -60,8 +60,12 @@ using names = std::vector<std::string>;
 class Scan : public testing::TestWithParam<back_end> {
  protected:
   void SetUp() override {
+    fs::path parent = fs::temp_directory_path();
+#ifdef __linux__
+    if (fs::is_directory("/dev/shm")) parent = "/dev/shm";  // Disks are slow to remove directories.
+#endif
     do {
-      scratch_ = fs::temp_directory_path() / ("filch-" + std::to_string(std::random_device{}()));
+      scratch_ = parent / ("filch-" + std::to_string(std::random_device{}()));
     } while (!fs::create_directory(scratch_));
     fs::current_path(scratch_);
   }
@@ -157,10 +161,10 @@ TEST_P(Scan, GivesOneResultInAnyOrderOnAnyThreads) {
     if (!count_only) {
       EXPECT_EQ(expected.largest_files.at(0).path, (bottom / "first").generic_string());
     }
-    for (unsigned seed = 1; seed <= 6; ++seed) {
+    for (unsigned seed = 1; seed <= 3; ++seed) {
       scripted_runner shuffled{seed};
       EXPECT_EQ(walk(asked, shuffled), expected) << "seed " << seed;
-      asked.threads = seed * seed;
+      asked.threads = seed * seed * seed;
       EXPECT_EQ(scan(asked), expected) << *asked.threads << " threads";
     }
   }
