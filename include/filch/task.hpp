@@ -230,11 +230,13 @@ future<T> submit(task<T> work, submit_options options, detail::source_line where
   return result;
 }
 
-/// Starts `work` on this thread, waits as `future::get` does, and returns its result.
+/// Starts `work` on this thread, waits as `future::get` does, and returns its result. The coroutine
+/// may refer to the caller's variables, so a wait that cannot go on ends the program.
 template <class T>
 T sync_wait(task<T> work) {
   future<T> result = work.checked().coroutine_.promise().make_outermost();
   detail::drive(std::exchange(work.coroutine_, {}));
+  [&]() noexcept { result.wait(); }();
   return result.get();
 }
 

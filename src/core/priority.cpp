@@ -46,8 +46,10 @@ bool is_outranked(worker& me, priority mine) noexcept {
       })) {
     return true;
   }
-  return pool.any_worker([mine](worker& each) { return has_work_above(each, mine); }) &&
-         !pool.has_free_place() && !pool.is_anyone_looking(&me);
+  if (!pool.any_worker([mine](worker& each) { return has_work_above(each, mine); })) return false;
+  if (!pool.has_free_place() && !pool.is_anyone_looking(&me)) return true;
+  platform::yield();  // the kernel may have queued the thread that was woken for it behind this one
+  return false;
 }
 
 // Whether a thread will take this one's place. Lending it with none to be had would tell the

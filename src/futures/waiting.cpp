@@ -65,22 +65,24 @@ future_state* future_state::hold_unfinished_input(std::size_t& from) noexcept {
 // Calls `step` on each unfinished state that this one needs, inputs first, until one is left so.
 void future_state::walk(function_ref<future_state&> step) {
   struct stop {
-    std::unique_ptr<future_state, let_go_of_state> state;
+    explicit stop(future_state* held) noexcept : at(held) {}
+
+    std::unique_ptr<future_state, let_go_of_state> at;
     std::size_t next_input = 0;
   };
+  const auto start = [this] { return hold(), stop(this); };
   std::vector<stop> path;
-  for (std::size_t next_own_input = 0;;) {
-    future_state& last = path.empty() ? *this : *path.back().state;
-    stop input;
-    input.state.reset(
-        last.hold_unfinished_input(path.empty() ? next_own_input : path.back().next_input));
-    if (input.state != nullptr) {
-      path.push_back(std::move(input));
+  for (stop now = start();;) {
+    if (stop input(now.at->hold_unfinished_input(now.next_input)); input.at != nullptr) {
+      FILCH_TRY { path.push_back(std::move(now)); }
+      FILCH_CATCH_ALL {}  // NOLINT(bugprone-empty-catch): a stop that is forgotten is found again
+      now = std::move(input);
       continue;
     }
-    if (!last.is_ready()) step(last);
-    if (path.empty() || !last.is_ready()) return;
-    path.pop_back();
+    if (!now.at->is_ready()) step(*now.at);
+    if (now.at.get() == this || !now.at->is_ready()) return;
+    now = path.empty() ? start() : std::move(path.back());
+    if (!path.empty()) path.pop_back();
   }
 }
 

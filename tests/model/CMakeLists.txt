@@ -10,7 +10,7 @@ list(REMOVE_ITEM library_sources core/storage.cpp)
 list(TRANSFORM library_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 
 set(suites
-  litmus checker deque fork_stack roster join sleep loop future task_group shutdown storage)
+  litmus checker deque fork_stack roster join sleep loop future continuation priority task_group shutdown storage)
 list(TRANSFORM suites APPEND _models.cpp OUTPUT_VARIABLE model_sources)
 
 add_library(filch_model_library OBJECT ${library_sources})

@@ -262,6 +262,45 @@ TEST_F(RefusedThreads, AWaitThatMayNotRunItsTaskSaysSoAndWorksLater) {
   group.wait();
 }
 
+TEST_F(RefusedThreads, ContinuationsAndCoroutinesNeedNone) {
+  thread_starts.refuse_after(0);
+  pool workers{2};
+  const auto next = [](int n) { return n + 1; };
+  const auto twice = [&]() -> task<int> {
+    co_await resume_on(workers);
+    const auto [a, b] =
+        co_await when_all(submit([] { return 1; }).then(next), make_ready_future(3));
+    co_return a* b;
+  };
+  EXPECT_EQ(sync_wait(twice()), 6);
+  EXPECT_EQ(std::future<int>(workers.submit([] { return 1; }).then(next)).get(), 2);
+}
+
+TEST_F(RefusedThreads, AWaitThatOnlyAQueuedTaskCouldEndSaysSo) {
+  thread_starts.refuse_after(0);
+  promise<void> source;
+  pool workers{1};
+  const auto result = source.get_future();
+  auto any = when_any(workers.submit([&] { source.set_value(); }));
+  EXPECT_TRUE(throws<std::system_error>([&] { result.wait(); }, "no thread can be started"));
+  EXPECT_TRUE(throws<std::system_error>([&] { any.wait(); }, "no thread can be started"));
+  thread_starts.grant_all();
+  result.wait();
+  any.wait();
+}
+
+TEST_F(Memory, StaysFlatOverRoundsOfWhenAnyWithOneInputNeverReady) {
+  promise<void> never;
+  const shared_future<void> pending = never.get_future();
+  const auto rounds = [&](int count) {
+    for (int i = 0; i < count; ++i) when_any(pending, make_ready_future()).get();
+  };
+  rounds(1000);
+  const std::size_t before = heap_bytes();
+  rounds(20'000);
+  EXPECT_LE(heap_bytes(), before + 256 * std::size_t{1024});
+}
+
 TEST_F(RefusedThreads, AStackThatCannotBeMappedIsARefusal) {
   if (sanitized) GTEST_SKIP() << "sanitizers set up a thread's stack before the system refuses it";
   pool workers{{.threads = 2, .stack_size = SIZE_MAX / 2}};

@@ -1,4 +1,5 @@
-add_library(filch_test_support STATIC random_program.cpp)
+add_library(filch_test_support STATIC
+  random_calls.cpp random_checks.cpp random_composition.cpp random_program.cpp)
 target_include_directories(filch_test_support PUBLIC ..)
 target_link_libraries(filch_test_support PUBLIC filch::filch)
 filch_strict(filch_test_support)
