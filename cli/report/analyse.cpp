@@ -112,7 +112,21 @@ std::vector<prediction> curve_of(const work_graph& graph) {
   return curve;
 }
 
-std::vector<std::string> notes_on(const trace& t, const analysis& a) {
+/// The work in fixed loops whose slices were each timed as one.
+double work_in_whole_slices(const work_graph& graph) {
+  const trace& t = graph.recording();
+  double work = 0;
+  for (row i = 0; i < t.loops.size(); ++i) {
+    if (t.loops[i].schedule == "fixed" && t.loops[i].items > t.workers &&
+        graph.loops().chunks(i) <= t.workers) {
+      work += graph.loops().total(i);
+    }
+  }
+  return work;
+}
+
+std::vector<std::string> notes_on(const work_graph& graph, const analysis& a) {
+  const trace& t = graph.recording();
   std::vector<std::string> notes;
   if (t.dropped != 0) {
     notes.push_back("The buffers filled, and " + counted(t.dropped, "event") +
@@ -140,6 +154,11 @@ std::vector<std::string> notes_on(const trace& t, const analysis& a) {
     notes.push_back("Threads were asleep for " + percent(share) +
                     " of the work, in I/O or in waits that are not filch's. The replay takes those "
                     "as lasting the same on any number of cores.");
+  }
+  if (ratio(work_in_whole_slices(graph), a.work) >= least_loss) {
+    notes.emplace_back(
+        "Slices of a fixed loop were timed whole, so the items of each are taken to cost the "
+        "same.");
   }
   if (std::any_of(t.loops.begin(), t.loops.end(),
                   [](const traced_loop& l) { return l.schedule == "threads"; })) {
@@ -172,7 +191,7 @@ analysis analyse(trace recorded, std::optional<unsigned> cores) {
   a.judged_cores =
       cores.value_or(std::max(a.threads > 1 ? std::min(a.threads, a.cores) : a.cores, 2U));
   a.findings = diagnose(graph, replay(graph, a.judged_cores));
-  a.notes = notes_on(recorded, a);
+  a.notes = notes_on(graph, a);
   return a;
 }
 

@@ -69,6 +69,8 @@ std::optional<finding> serial_stretch(const facts& f) {
     subject = place.site == none ? "the program" : "the code " + (side + subject);
     found.culprit.name = subject;
     found.advice += " To narrow it down, name its parts with filch::zone.";
+  } else if (f.recorded.sites[place.site].kind == "stage") {
+    found.advice = "Move its work into a parallel_stage, or allow more items in flight.";
   }
   found.evidence = capitalized(subject) + " runs for " + time_text(cost.work) +
                    " on one thread, with little for the others to do." + worst.others();
@@ -214,8 +216,10 @@ std::optional<finding> oversubscription(const facts& f) {
   for (const traced_thread& thread : t.threads) switches += thread.forced_switches;
   const auto wall = static_cast<double>(t.complete);
   const double ideal = t.cpus == f.judged.cores ? f.judged.time : replay(f.graph, t.cpus).time;
+  // Waiting beyond what its own threads explain is for other processes.
+  const double for_others = std::max(preempted - crowd.excess, 0.0) / t.cpus;
   const double loss = std::max(
-      ratio(wall - ideal, wall),
+      ratio(wall - for_others - ideal, wall),
       ratio(static_cast<double>(switches) * switch_cost, static_cast<double>(t.duration) * t.cpus));
   const std::string cores = std::to_string(t.cpus);
   const bool pool_is_large = t.workers > t.cpus;

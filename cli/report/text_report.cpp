@@ -33,7 +33,7 @@ std::string paragraph(const std::string& text, const std::string& lead = "") {
   for (std::string word; std::getline(words, word, ' ');) {
     if (column > lead.size()) {
       const bool fits = column + 1 + characters_in(word) <= line_width;
-      lines += fits ? " " : "\n" + std::string(lead.size(), ' ');
+      lines.append(fits ? " " : "\n").append(fits ? 0 : lead.size(), ' ');
       column = fits ? column + 1 : lead.size();
     }
     lines += word;

@@ -87,7 +87,7 @@ bool has_text(const json_record& record, std::string_view key, std::string_view 
 
 void check_version(const json_field* version) {
   if (version == nullptr || version->is != type::number || version->number < 1) {
-    throw bad_trace{"is damaged: it has no format version"};
+    throw bad_trace{"is damaged: its format version is missing or not a number"};
   }
   if (version->number > newest_version) {
     throw bad_trace{"has format version " + shortest(version->number) +

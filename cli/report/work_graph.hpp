@@ -16,6 +16,7 @@ class loop_costs {
   explicit loop_costs(const trace& recorded);
 
   double total(row loop) const;
+  std::size_t chunks(row loop) const { return profile(loop).size() - 1; }
 
   /// The most that one thread gets when a loop is cut into that many even slices.
   double heaviest_slice(row loop, double slices) const;

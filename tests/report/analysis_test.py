@@ -1,6 +1,7 @@
 """Work, span, predictions and findings, on traces whose answers can be worked out by hand."""
 
 import random
+from collections.abc import Mapping
 from pathlib import Path
 
 from expected import Report
@@ -13,7 +14,7 @@ def kinds(report: Report) -> list[str]:
 
 
 class Prediction(ReportTest):
-    def assert_speedups(self, trace: Trace | Path, expected: dict[int, float]) -> None:
+    def assert_speedups(self, trace: Trace | Path, expected: Mapping[int, float]) -> None:
         predicted = self.report(trace)["predicted_speedup"]
         self.assertEqual(list(predicted), [str(2**power) for power in range(9)])
         for cores, speedup in expected.items():
@@ -150,6 +151,32 @@ class Diagnosis(ReportTest):
         trace.tasks([80 * MS] + [2 * MS] * 10, trace.strand(0))
         self.assert_finds(trace, "imbalance", 0.375, "'job'", "longest piece takes 80.0 ms")
 
+    def test_either_branch_of_a_join_may_be_the_long_one(self) -> None:
+        for left, right in ((80, 20), (20, 80)):
+            trace = Trace()
+            site, forker = trace.site("fork", "split"), trace.strand(0)
+            branches = (
+                trace.strand(left * MS, [forker]),
+                trace.strand(right * MS, [forker], site=site),
+            )
+            trace.strand(5 * MS, branches)
+            self.assert_finds(trace, "imbalance", 60 / 170, "'split'", "80.0 ms, of 100.0 ms")
+
+    def test_the_slowest_stage_of_a_pipeline_is_serial(self) -> None:
+        trace = Trace()
+        read, write = trace.site("stage", "read"), trace.site("stage", "write")
+        source = sink = trace.strand(0)
+        for _ in range(50):
+            source = trace.strand(MS, [source], site=read)
+            sink = trace.strand(4 * MS, [source, sink], site=write)
+        self.assert_finds(trace, "serial", 0.375, "The stage 'write'", "parallel_stage")
+
+    def test_says_when_it_cannot_see_inside_a_slice(self) -> None:
+        for chunks, said in ((1, True), (10, False)):
+            trace = Trace()
+            trace.loop([10 * MS] * chunks, trace.strand(0), "fixed", items=100)
+            self.assertEqual("timed whole" in self.report(trace)["notes"][0], said)
+
     def test_a_loop_held_to_few_threads(self) -> None:
         trace = Trace(cpus=4)
         trace.loop([MS] * 100, trace.strand(0), max_threads=2)
@@ -158,7 +185,7 @@ class Diagnosis(ReportTest):
     def test_tiny_joins(self) -> None:
         trace = Trace()
         trace.strand(100 * MS, span=US, forks=5_000_000, fork_site=trace.site("fork", "fib"))
-        self.assert_finds(trace, "small_tasks", 0.5, "The join in 'fib'", "about 20 ns")
+        self.assert_finds(trace, "small_tasks", 1 / 3, "The join in 'fib'", "about 20 ns")
 
     def test_tiny_tasks_and_not_the_loop_that_spawns_them(self) -> None:
         trace = Trace()
@@ -209,7 +236,7 @@ class Diagnosis(ReportTest):
     def test_more_threads_than_cores(self) -> None:
         trace = Trace(workers=8)
         trace.tasks([MS] * 80, trace.strand(0), threads=8, preempted=4 * MS)
-        self.assert_finds(trace, "oversubscription", 0.2, "8 threads ran on 2", "FILCH_THREADS=2")
+        self.assert_finds(trace, "oversubscription", 0, "8 threads ran on 2", "FILCH_THREADS=2")
 
     def test_other_processes_are_a_note_and_no_fault(self) -> None:
         trace = Trace(workers=2)
