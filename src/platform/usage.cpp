@@ -28,15 +28,17 @@ bool is_privileged_by_file() noexcept { return false; }
 
 thread_usage usage_of_this_thread() noexcept {
   thread_usage usage;
-  if (timespec time{}; clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time) == 0) {
-    usage.cpu = nanoseconds{time.tv_sec} * 1'000'000'000 + time.tv_nsec;
-  }
 #if defined(RUSAGE_THREAD)
   if (rusage counts{}; getrusage(RUSAGE_THREAD, &counts) == 0) {
     usage.voluntary_switches = static_cast<std::uint64_t>(counts.ru_nvcsw);
     usage.forced_switches = static_cast<std::uint64_t>(counts.ru_nivcsw);
   }
 #endif
+  // Last, because the system often preempts on this call, and that switch belongs to the next
+  // reading.
+  if (timespec time{}; clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time) == 0) {
+    usage.cpu = nanoseconds{time.tv_sec} * 1'000'000'000 + time.tv_nsec;
+  }
   return usage;
 }
 

@@ -24,6 +24,7 @@ void note_forking(fork_stack& forks) noexcept {
 }
 
 void note_fork(fork_stack& forks, const char* branch) noexcept {
+  forks.untimed = 0;
   if (!is_on()) return forks.lower(fork_stack::tracing);
   with_recorder([&](recorder& own) { own.note_fork(forks, branch); });
 }

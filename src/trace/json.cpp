@@ -1,10 +1,11 @@
 // Writes a profile in the format of docs/trace-format.md.
+#include <algorithm>
 #include <array>
-#include <charconv>
-#include <concepts>
 #include <string_view>
+#include <utility>
 
 #include "trace/profile.hpp"
+#include "trace/text_file.hpp"
 
 namespace filch::detail::trace {
 
@@ -66,13 +67,9 @@ std::string title_of(const site& place) {
   return place.file.substr(place.file.find_last_of("/\\") + 1) + ':' + std::to_string(place.line);
 }
 
-struct in_microseconds {
-  nanoseconds time;
-};
-
-class json_writer {
+class json_writer : text_file {
  public:
-  json_writer(const profile& recorded, std::FILE* file) : in_(recorded), file_(file) {
+  json_writer(const profile& recorded, std::FILE* file) : text_file(file), in_(recorded) {
     for (const site& each : in_.sites) titles_.push_back(json_string(title_of(each)));
   }
 
@@ -95,34 +92,9 @@ class json_writer {
     put_table("chunks", in_.chunks);
     put_table("strands", in_.strands);
     put("}}\n");
-    flush();
   }
 
  private:
-  void put_one(std::string_view text) { pending_ += text; }
-
-  void put_one(std::integral auto number) {
-    std::array<char, 24> digits{};
-    pending_.append(digits.data(),
-                    std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr);
-  }
-
-  void put_one(in_microseconds value) {
-    put_one(value.time / 1000);
-    put_one(1000 + value.time % 1000);
-    pending_[pending_.size() - 4] = '.';
-  }
-
-  void put(const auto&... parts) {
-    (put_one(parts), ...);
-    if (pending_.size() >= 65'536) flush();
-  }
-
-  void flush() noexcept {
-    if (std::ferror(file_) == 0) std::fwrite(pending_.data(), 1, pending_.size(), file_);
-    pending_.clear();
-  }
-
   // Leaves the object open.
   void put_event(std::string_view phase, std::string_view category, std::string_view name,
                  profile::point where) {
@@ -222,10 +194,8 @@ class json_writer {
   }
 
   const profile& in_;
-  std::FILE* const file_;
   const std::uint64_t pid_ = platform::process_id();
   std::vector<std::string> titles_;
-  std::string pending_;
   std::uint64_t last_id_ = 0;
   std::size_t next_edge_ = 0;
 };

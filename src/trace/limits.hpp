@@ -25,12 +25,15 @@ inline constexpr nanoseconds listed_chunk = 20 * microsecond;
 inline constexpr nanoseconds listed_lock = 10 * microsecond;
 inline constexpr nanoseconds listed_spin = 2 * microsecond;
 
-// Timing a join costs about 150 ns. A thread times one in each gap, and may run ahead by a burst.
+// Timing a join costs about 300 ns. A thread times one in each gap, and may run ahead by a burst.
+// A join that proves quicker than a gap counts for several, so that the time which it adds to
+// recursions like fib stays near 1%.
 inline constexpr nanoseconds join_gap = 5 * microsecond;
-inline constexpr nanoseconds join_burst = 64 * join_gap;
+inline constexpr nanoseconds tiny_join_fine = 5 * join_gap;
+inline constexpr nanoseconds join_burst = 128 * join_gap;
 
 // The most that pass between two looks at the clock.
-inline constexpr std::uint32_t untimed_joins = 1023;
+inline constexpr std::int32_t untimed_joins = 1023;
 inline constexpr std::uint32_t untimed_chunks = 63;
 
 // Asking for a thread's CPU time and switches takes two system calls.

@@ -58,7 +58,8 @@ void recorder::advance(nanoseconds time, bool needs_usage) {
 }
 
 void recorder::write(event next, const moment& at) {
-  if (at.joins != written_.joins || at.lock_wait != written_.lock_wait) {
+  if (at.joins != written_.joins || at.saved != written_.saved ||
+      at.lock_wait != written_.lock_wait) {
     buffer_.add(event{.what = step::tally,
                       .site = fork_site_,
                       .time = at.time,
@@ -154,44 +155,53 @@ void recorder::note_chunk(key loop, std::uint64_t first, std::uint64_t items) {
 
 void recorder::open(const job& work, bool from_reserve) {
   joins_.push_back({&work, fork_site_, from_reserve, now_});
-  timing_paid_until_ = std::max(timing_paid_until_, now_.time) + limits::join_gap;
+  (from_reserve ? reserve_ : budget_).spend(now_.time, limits::join_gap);
+}
+
+// The untimed forks that are open at a look are a sample of how many threads could share the work.
+void recorder::leave_untimed(fork_stack& forks, nanoseconds time) {
+  if (untimed_.stack == nullptr) {
+    advance(time);
+    untimed_ = {&forks, forks.depth() - 1};
+  } else {
+    const auto branches = static_cast<nanoseconds>(forks.depth() - untimed_.first + 1);
+    const nanoseconds work = std::max<nanoseconds>(time - untimed_.last_look, 0);
+    untimed_.saved += work - work / branches;
+  }
+  untimed_.last_look = time;
+  forks.untimed = untimed_.granted = std::min(16 * untimed_.granted + 15, limits::untimed_joins);
+  untimed_.joins += static_cast<std::uint64_t>(untimed_.granted) + 1;
 }
 
 // They were made after `now_`, which is as near as it is known, and before any thief took them.
 void recorder::time_untimed_forks(fork_stack::index end) {
   const untimed_forks found = std::exchange(untimed_, {});
-  const std::uint32_t unused = std::exchange(found.stack->untimed, 0);
+  const std::int32_t unused = std::exchange(found.stack->untimed, 0);
   for (fork_stack::index at = found.first; at < end; ++at) open(found.stack->pushed_at(at), false);
-  now_.joins += found.granted - unused;
-  found.stack->publish();
+  now_.joins += found.joins - static_cast<std::uint64_t>(unused);
+  now_.saved += found.saved;
+  if (end > found.first) found.stack->publish();
 }
 
 // The fork stack may not outlive the caller.
 void recorder::note_forking() {
   if (untimed_.stack != nullptr) time_untimed_forks(untimed_.stack->depth());
   may_use_reserve_ = true;
+  last_branch_ = nullptr;  // its module may be unloaded
 }
 
-// The first join after one has ended may be of any size, so a second burst is kept for those.
+// The first join after a timed branch has ended may be of any size, so those have a reserve.
 void recorder::note_fork(fork_stack& forks, const char* branch) {
   const nanoseconds time = platform::now();
-  const nanoseconds debt = timing_paid_until_ - time;
-  const bool needs_reserve = debt > limits::join_burst;
-  const bool has_reserve = std::exchange(may_use_reserve_, false) && debt <= 2 * limits::join_burst;
+  const bool needs_reserve = budget_.is_spent(time);
+  const bool has_reserve = std::exchange(may_use_reserve_, false) && !reserve_.is_spent(time);
   const fork_stack::index at = forks.depth() - 1;
 
-  if (needs_reserve && !has_reserve) {
-    if (untimed_.stack == nullptr) {
-      advance(time);
-      untimed_ = {&forks, at};
-    }
-    now_.joins += untimed_.granted + 1;
-    forks.untimed = untimed_.granted = std::min(16 * untimed_.granted + 15, limits::untimed_joins);
-    return;
-  }
+  if (needs_reserve && !has_reserve) return leave_untimed(forks, time);
   if (untimed_.stack != nullptr) time_untimed_forks(at);
   advance(time);
-  fork_site_ = buffer_.intern({kind::fork, branch});
+  if (std::exchange(last_branch_, branch) != branch)
+    fork_site_ = buffer_.intern({kind::fork, branch});
   open(forks.pushed_at(at), needs_reserve);
   ++now_.joins;
   forks.publish();
@@ -226,7 +236,9 @@ void recorder::note_joined(const job& forked) {
   if (joins_.empty() || joins_.back().work != &forked) return;
   advance(platform::now());
   const open_join& ended = joins_.back();
-  if (listed_joins_ == joins_.size() || now_.time - ended.forked.time >= limits::listed_join) {
+  const nanoseconds length = now_.time - ended.forked.time;
+  if (length < limits::join_gap) budget_.spend(now_.time, limits::tiny_join_fine);
+  if (listed_joins_ == joins_.size() || length >= limits::listed_join) {
     write_now({.what = step::end_piece, .subject = key(&forked.done).bits});
     write_now({.what = step::follow, .subject = key(&forked.done).bits});
   } else {

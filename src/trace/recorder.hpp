@@ -10,6 +10,7 @@
 // timed too. So a join that holds much work is found, however many tiny ones came before it.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -77,19 +78,36 @@ class recorder {
     std::optional<moment> turned{};  // when its second branch began
   };
 
+  class time_budget {
+   public:
+    [[nodiscard]] bool is_spent(nanoseconds now) const noexcept {
+      return paid_until_ - now > limits::join_burst;
+    }
+    void spend(nanoseconds now, nanoseconds time) noexcept {
+      paid_until_ = std::min(std::max(paid_until_, now) + time, now + 2 * limits::join_burst);
+    }
+
+   private:
+    nanoseconds paid_until_ = 0;
+  };
+
   struct open_chunk {
     event begin;
     moment at;
   };
 
-  // The forks on `stack` from `first` up are untimed, and `granted` were let pass at the last look.
+  // The forks on `stack` from `first` up are untimed.
   struct untimed_forks {
     fork_stack* stack = nullptr;
     fork_stack::index first = 0;
-    std::uint32_t granted = 0;
+    nanoseconds last_look = 0;
+    std::int32_t granted = 0;  // how many were then let pass
+    std::uint64_t joins = 0;
+    nanoseconds saved = 0;
   };
 
   void advance(nanoseconds time, bool needs_usage = false);
+  void leave_untimed(fork_stack& forks, nanoseconds time);
   void time_untimed_forks(fork_stack::index end);
   void open(const job& work, bool from_reserve);
   void list_open_work();
@@ -103,8 +121,10 @@ class recorder {
   std::vector<open_join> joins_;
   std::size_t listed_joins_ = 0;
   untimed_forks untimed_;
-  nanoseconds timing_paid_until_ = 0;
+  time_budget budget_;
+  time_budget reserve_;
   bool may_use_reserve_ = true;
+  const char* last_branch_ = nullptr;
   row fork_site_ = none;
   row lock_site_ = none;  // of the last brief hold
 

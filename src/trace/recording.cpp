@@ -90,7 +90,10 @@ bool save(logs recorded, const std::string& path) {
   const auto close = [](std::FILE* open) { return std::fclose(open); };
   errno = 0;
   std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "wb"));
-  if (file) write_json(whole, file.get());
+  if (file) {
+    std::setvbuf(file.get(), nullptr, _IONBF, 0);  // so that a child forked now has none to flush
+    write_json(whole, file.get());
+  }
   if (!file || std::ferror(file.get()) != 0 || close(file.release()) != 0) {
     return warn_unwritten(path, last_error()), false;
   }

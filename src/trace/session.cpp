@@ -159,8 +159,8 @@ session_number start_session(std::uint64_t events_per_thread) {
   all.room.left.store(static_cast<std::int64_t>(events_per_thread * limits::full_threads), relaxed);
   all.threads = 0;
   all.next_free = &all.first;
-  all.started = instant::now();
   enrol();
+  all.started = instant::now();
   enabled.store(true, relaxed);
   return all.current;
 }

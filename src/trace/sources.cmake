@@ -11,3 +11,16 @@ target_sources(filch PRIVATE
   trace/strands.cpp
   trace/track.cpp
   trace/zone.cpp)
+
+option(FILCH_TRACY "Send zones, thread names and locks to the Tracy profiler" OFF)
+if(FILCH_TRACY)
+  # A project that builds Tracy itself has the target already.
+  if(NOT TARGET Tracy::TracyClient)
+    find_package(Tracy CONFIG REQUIRED)
+  endif()
+  target_sources(filch PRIVATE trace/tracy.cpp)
+  target_compile_definitions(filch PRIVATE FILCH_TRACY)
+  target_link_libraries(filch PRIVATE Tracy::TracyClient)
+  # Tracy's macros must not reach the rest of the library.
+  set_source_files_properties(trace/tracy.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endif()

@@ -86,11 +86,7 @@ class fork_stack {
   [[nodiscard]] job& just_popped() const noexcept { return pushed_at(depth()); }
 
   // Whether a recording is content to have this fork counted, which it then is.
-  [[nodiscard]] FILCH_INLINE bool passes_untimed() noexcept {
-    if (untimed == 0) return false;
-    --untimed;
-    return true;
-  }
+  [[nodiscard]] FILCH_INLINE bool passes_untimed() noexcept { return --untimed >= 0; }
 
   // Settles who has the job just popped. False if a thief does.
   [[nodiscard]] bool reclaim() noexcept;
@@ -152,7 +148,7 @@ class fork_stack {
   // The scope that new forks belong to. Only the owner touches it, so it keeps away from `bottom_`.
   const scope* current = nullptr;
   // How many more forks may pass so. Only the owner touches it.
-  std::uint32_t untimed = 0;
+  std::int32_t untimed = 0;
 
  private:
   // The word `ends_`, from the lowest bit: top, forcing, a tag, split. Every change but a steal

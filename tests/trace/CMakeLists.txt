@@ -1,0 +1,29 @@
+# The program needs this library too, so only a build without the program can lack it.
+find_package(nlohmann_json CONFIG QUIET)
+if(NOT nlohmann_json_FOUND)
+  message(STATUS "Leaving out the tests of recording, which need nlohmann_json")
+  return()
+endif()
+
+filch_add_test(trace_test
+  SOURCES saved_trace.cpp trace_test.cpp
+  LIBRARIES filch_test_support nlohmann_json::nlohmann_json)
+
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CROSSCOMPILING)
+  add_executable(traced_program traced_program.cpp)
+  target_link_libraries(traced_program PRIVATE filch::filch ${CMAKE_DL_LIBS})
+  filch_strict(traced_program)
+  # So that the plug-in's zones go to the program's own copy of filch.
+  set_target_properties(traced_program PROPERTIES ENABLE_EXPORTS ON)
+
+  add_library(traced_plugin MODULE traced_plugin.cpp)
+  target_include_directories(traced_plugin PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(traced_plugin PRIVATE traced_program)
+  target_compile_options(traced_plugin PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+  filch_strict(traced_plugin)
+
+  target_compile_definitions(trace_test PRIVATE
+    FILCH_TRACED_PROGRAM="$<TARGET_FILE:traced_program>"
+    FILCH_TRACED_PLUGIN="$<TARGET_FILE:traced_plugin>")
+  add_dependencies(trace_test traced_plugin)
+endif()
