@@ -15,9 +15,17 @@ namespace filch::detail {
 
 // Why a flow ends early. A graph shares it with those nested in it.
 struct halt {
-  explicit halt(const std::stop_token& stop) noexcept : token(stop) {}
+  explicit halt(std::stop_token stop) noexcept : token(std::move(stop)) {}
 
-  [[nodiscard]] bool is_due() const noexcept { return error.failed() || token.stop_requested(); }
+  [[nodiscard]] FILCH_INLINE bool is_due() const noexcept {
+    return error.failed() || token.stop_requested();
+  }
+
+  // For a handler: keeps the exception if it is the first, and returns false.
+  FILCH_COLD bool fail() noexcept {
+    error.guard([] { FILCH_RETHROW; });
+    return false;
+  }
 
   // Once the flow has ended.
   [[nodiscard]] status report() const {
@@ -25,7 +33,7 @@ struct halt {
     return token.stop_requested() ? status::cancelled : status::done;
   }
 
-  const std::stop_token& token;
+  const std::stop_token token;
   first_error error;
 };
 
@@ -41,43 +49,41 @@ class flow {
   class stint {
    public:
     stint(flow& whole, worker& me, runner role) noexcept
-        : flow_(whole), me_(me), role_(role), setting_(me, role, whole.pending_, whole.mode_) {}
+        : flow_(whole),
+          me_(me),
+          own_(me.tasks[whole.mode_.level()]),
+          role_(role),
+          setting_(me, role, whole.pending_, whole.mode_) {}
 
-    // The count is carried, so the latch is not counted down before `setting_` ends.
-    ~stint() { me_.credit.earn(flow_.pending_); }
+    // The counts are carried, so the latch is not counted down before `setting_` ends.
+    ~stint() {
+      me_.credit.earn(flow_.pending_);
+      for (; spare_counts_ != 0; --spare_counts_)
+        me_.credit.earn(flow_.pending_), me_.retired.add();
+    }
 
     stint(const stint&) = delete;
     stint& operator=(const stint&) = delete;
 
     // False if memory has run out, which halts the flow.
     [[nodiscard]] FILCH_INLINE bool queue(task& step) noexcept {
-      bool has_room = false;
-      flow_.stop.error.guard([&] {
-        reserve_task(me_, flow_.mode_.level());
-        has_room = true;
-      });
-      if (!has_room) return false;
-      me_.credit.add_to(flow_.pending_);
-      enqueue(me_, {&step, &flow_.pending_}, flow_.mode_);
+      if (spare_counts_ == 0) count_one();
+      step.mode = flow_.mode_;
+      FILCH_TRY { requeue(me_, {&step, &flow_.pending_}); }
+      FILCH_CATCH_ALL { return flow_.stop.fail(); }
+      --spare_counts_;
       return true;
     }
 
     // The newest task in this worker's deque, if that is a step of this flow.
     [[nodiscard]] FILCH_INLINE task* take_back() noexcept {
-      lane& own = me_.tasks[flow_.mode_.level()];
-      if (const auto newest = own.peek_newest(); !newest || newest->goal != &flow_.pending_) {
-        return nullptr;
-      }
-      const auto entry = own.pop();
-      if (!entry) return nullptr;
-      me_.credit.earn(flow_.pending_);
-      me_.retired.add();
-      return entry->work;
+      const auto newest = own_.peek_newest();
+      if (!newest || newest->goal != &flow_.pending_ || !own_.pop()) return nullptr;
+      ++spare_counts_;
+      return newest->work;
     }
 
-    [[nodiscard]] std::size_t backlog() const noexcept {
-      return me_.tasks[flow_.mode_.level()].size();
-    }
+    [[nodiscard]] std::size_t backlog() const noexcept { return own_.size(); }
 
     // To be called before each step but the first. False if the thread is wanted elsewhere, and has
     // queued the step.
@@ -87,11 +93,21 @@ class flow {
     }
 
    private:
+    void count_one() noexcept {
+      me_.credit.add_to(flow_.pending_);
+      me_.queued.add();
+      ++spare_counts_;
+    }
+
     [[nodiscard]] bool is_wanted_elsewhere() noexcept;
 
     flow& flow_;
     worker& me_;
+    lane& own_;
     const runner role_;
+    // Tasks that the latch and the pool have counted and that are not queued. One that is taken
+    // back leaves its count for the next.
+    std::size_t spare_counts_ = 0;
     std::uint64_t steps_ = 0;
     nanoseconds looked_at_ = 0;
     const running setting_;

@@ -15,14 +15,18 @@ namespace filch::detail {
 // before it leaves the stage.
 class turn {
  public:
-  explicit turn(bool is_first) noexcept : one_has_come_(is_first) {}
-
   // True for the second to come. The first must not touch the item again.
   [[nodiscard]] bool arrive() noexcept { return one_has_come_.load(acquire) || make_way(); }
   [[nodiscard]] bool make_way() noexcept { return one_has_come_.exchange(true, acq_rel); }
 
+  // As `make_way`, for a thread that has the item, which therefore has not arrived.
+  void open() noexcept { one_has_come_.store(true, relaxed); }
+
+  // Once both have come: for the next item in the same memory.
+  void reset() noexcept { one_has_come_.store(false, relaxed); }
+
  private:
-  atomic<bool> one_has_come_;
+  atomic<bool> one_has_come_{false};
 };
 
 // Admits one item at a time, in order of arrival. Items are linked through their member `behind`.

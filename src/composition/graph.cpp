@@ -52,11 +52,11 @@ graph_node& graph_state::prepare_node(std::string_view name, source_line where, 
   if (index == most_nodes_or_edges) raise_invalid_argument("a graph has under 2^31 nodes");
   make_room_for_one(nodes_);
   if (!name.empty() || captions_.size() > index || trace::is_on()) {
-    auto* const copy = static_cast<char*>(arena_.allocate(name.size() + 1, 1));
+    auto* const copy = arena_.allocate<char>(name.size() + 1);
     captions_.resize(index + 1);
     captions_[index] = {{copy, name.copy(copy, name.size())}, where};
   }
-  return *::new (arena_.allocate(sizeof(graph_node), alignof(graph_node)))
+  return *::new (arena_.allocate<graph_node>())
       graph_node(*this, static_cast<node_index>(index), kind, nullptr);
 }
 

@@ -5,11 +5,11 @@
 #include <bit>
 #include <cstdint>
 #include <memory>
-#include <memory_resource>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "composition/arena.hpp"
 #include "filch/detail/node_type.hpp"
 #include "filch/detail/seam.hpp"
 #include "filch/detail/task.hpp"
@@ -28,7 +28,7 @@ enum class node_kind : std::uint8_t {
 
 struct graph_node final : task {
   graph_node(graph_state& graph, node_index position, node_kind type, void* target) noexcept
-      : index(position), owner(&graph), callable(target), kind(type) {}
+      : index(position), owner(&graph), kind(type), callable(target) {}
 
   void execute(worker& me, runner role) noexcept override;
 
@@ -43,37 +43,36 @@ struct graph_node final : task {
 
   // In the order given, and with any repeats.
   [[nodiscard]] node_span successors() const noexcept {
-    return {successor_count <= few_.size() ? few_.data() : many_, successor_count};
+    return {successor_count <= few.size() ? few.data() : many, successor_count};
   }
 
-  void add_successor(graph_node& later, std::pmr::memory_resource& arena) {
+  void add_successor(graph_node& later, arena& memory) {
     const std::size_t size = successor_count;
-    if (size >= few_.size() && std::has_single_bit(size)) {
-      auto* bigger = std::pmr::polymorphic_allocator<graph_node*>(&arena).allocate(2 * size);
+    if (size >= few.size() && std::has_single_bit(size)) {
+      auto* bigger = memory.allocate<graph_node*>(2 * size);
       std::uninitialized_copy_n(successors().data(), size, bigger);
-      many_ = bigger;
+      many = bigger;
     }
-    (size < few_.size() ? few_.data() : many_)[size] = &later;
+    (size < few.size() ? few.data() : many)[size] = &later;
     ++successor_count;
   }
 
+  // What adding an edge touches comes first, to lie in few cache lines.
   node_index index;
   graph_state* owner;
-  std::uint64_t (*invoke)(void*) = nullptr;
-  void* callable;
-  // During a run, the nodes that are ready together with this one. Otherwise, the changed ones.
-  graph_node* more = nullptr;
-  atomic<std::uint32_t> pending{0};
-  std::uint32_t predecessors = 0;
+  union {
+    std::array<graph_node*, 4> few{};
+    graph_node** many;  // with room for the next power of two
+  };
   std::uint32_t successor_count = 0;
   node_kind kind;
   bool changed = false;  // cleared when the node has run, or has been passed over by a condition
-
- private:
-  union {
-    std::array<graph_node*, 2> few_{};
-    graph_node** many_;  // with room for the next power of two
-  };
+  std::uint32_t predecessors = 0;
+  atomic<std::uint32_t> pending{0};
+  // During a run, the nodes that are ready together with this one. Otherwise, the changed ones.
+  graph_node* more = nullptr;
+  std::uint64_t (*invoke)(void*) = nullptr;
+  void* callable;
 };
 
 // Calls `visit(from, to, rank)`, where `rank` counts the edges from one node without their repeats.

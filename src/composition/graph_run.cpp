@@ -95,17 +95,15 @@ class node_runner {
   }
 
   FILCH_INLINE bool call(graph_node& node) noexcept {
-    bool finished = false;
-    stop_.error.guard([&] {
+    FILCH_TRY {
       if (node.kind == node_kind::nested) [[unlikely]] {
         static_cast<graph_state*>(node.callable)->run_as_node(stop_);
-        finished = !stop_.is_due();
-      } else {
-        choice_ = node.invoke(node.callable);
-        finished = true;
+        return !stop_.is_due();
       }
-    });
-    return finished;
+      choice_ = node.invoke(node.callable);
+      return true;
+    }
+    FILCH_CATCH_ALL { return stop_.fail(); }
   }
 
   graph_state& graph_;

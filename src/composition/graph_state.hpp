@@ -3,7 +3,6 @@
 #pragma once
 
 #include <memory>
-#include <memory_resource>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -108,7 +107,7 @@ class graph_state {
   void recover() noexcept;
   void record_start(const graph_node* ready) const noexcept;
 
-  std::pmr::monotonic_buffer_resource arena_{std::pmr::new_delete_resource()};
+  arena arena_;
   std::vector<graph_node*> nodes_;
   std::vector<caption> captions_;  // as far as the last node with a name, or added in a recording
   std::vector<destructor> destructors_;

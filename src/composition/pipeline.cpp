@@ -23,9 +23,11 @@ struct pipeline_item final : task {
 
   void execute(worker& me, runner role) noexcept override;
 
-  [[nodiscard]] turn* turns() noexcept { return reinterpret_cast<turn*>(this + 1); }
+  [[nodiscard]] turn& turn_at(std::size_t position) noexcept {
+    return reinterpret_cast<turn*>(this + 1)[position];
+  }
 
-  std::uint32_t stage = 0;   // the next to run; if the item is queued, it has been admitted there
+  std::uint32_t stage = 0;   // while it waits: where. If it is queued, it has been admitted there.
   std::uint64_t number = 0;  // for a recording
   pipeline_run& owner;
   item_cell cell;
@@ -33,37 +35,50 @@ struct pipeline_item final : task {
   pipeline_item* behind = nullptr;     // in a turnstile, or in a carrier's hands
 };
 
+// Where the parts of an item lie in its block.
+struct item_layout {
+  explicit item_layout(std::span<const stage_spec> stages) noexcept
+      : alignment(std::max(alignof(pipeline_item),
+                           std::ranges::max(stages, {}, &stage_spec::alignment).alignment)),
+        cell((sizeof(pipeline_item) + stages.size() * sizeof(turn) + alignment - 1) / alignment *
+             alignment),
+        size(cell + std::ranges::max(stages, {}, &stage_spec::size).size) {}
+
+  std::size_t alignment;
+  std::size_t cell;
+  std::size_t size;
+};
+
 class pipeline_run {
  public:
   pipeline_run(std::span<const stage_spec> specs, std::uint64_t max_in_flight, halt& stop)
-      : stages(specs), limit(max_in_flight), tasks(stop), room(max_in_flight - 1) {
-    std::size_t largest = 0;
-    for (const stage_spec& each : stages) {
-      largest = std::max(largest, each.size);
-      alignment_ = std::max(alignment_, each.alignment);
-      if (each.kind == stage_kind::serial && turnstiles.empty()) {
-        turnstiles = std::vector<turnstile<pipeline_item>>(stages.size());
-      }
-    }
-    const std::size_t header = sizeof(pipeline_item) + stages.size() * sizeof(turn);
-    cell_offset_ = (header + alignment_ - 1) / alignment_ * alignment_;
-    size_ = cell_offset_ + largest;
-    newest = &make_item(new_block(), true);
+      : stages(specs),
+        limit(max_in_flight),
+        layout(specs),
+        turnstiles(std::ranges::count(specs, stage_kind::serial, &stage_spec::kind) != 0
+                       ? specs.size()
+                       : 0),
+        tasks(stop),
+        room(max_in_flight - 1),
+        newest(&make_item()) {
+    for (std::size_t i = 1; i < stages.size(); ++i) newest->turn_at(i).open();
   }
 
-  // The source found no item for the last block, and the one before may have made way for it.
-  ~pipeline_run() { free_block(newest); }
+  // The source left the last item empty. It was kept because the one before makes way for it.
+  ~pipeline_run() { free(*newest); }
 
   pipeline_run(const pipeline_run&) = delete;
   pipeline_run& operator=(const pipeline_run&) = delete;
 
-  [[nodiscard]] void* new_block() const { return allocate(size_, alignment_); }
-  void free_block(void* block) const noexcept { deallocate(block, size_, alignment_); }
-
-  pipeline_item& make_item(void* block, bool is_first) noexcept {
-    auto* item = ::new (block) pipeline_item(*this, static_cast<char*>(block) + cell_offset_);
-    for (std::size_t i = 1; i < stages.size(); ++i) std::construct_at(item->turns() + i, is_first);
+  [[nodiscard]] pipeline_item& make_item() {
+    auto* const block = static_cast<char*>(allocate(layout.size, layout.alignment));
+    auto* const item = ::new (block) pipeline_item(*this, block + layout.cell);
+    std::uninitialized_default_construct_n(&item->turn_at(0), stages.size());
     return *item;
+  }
+
+  void free(pipeline_item& item) const noexcept {
+    deallocate(&item, layout.size, layout.alignment);
   }
 
   // Items are numbered from the time, so that no key of an earlier run at this address matches.
@@ -75,19 +90,13 @@ class pipeline_run {
 
   const std::span<const stage_spec> stages;
   const std::uint64_t limit;
+  const item_layout layout;
   std::vector<turnstile<pipeline_item>> turnstiles;
-
- private:
-  std::size_t alignment_ = alignof(pipeline_item);
-  std::size_t cell_offset_ = 0;
-  std::size_t size_ = 0;
-
- public:
   flow tasks;
 
   // These go with the source.
   alignas(line_pair) permits room;
-  pipeline_item* newest = nullptr;
+  pipeline_item* newest;
 };
 
 class item_carrier {
@@ -96,7 +105,7 @@ class item_carrier {
       : run_(run), stop_(run.tasks.stop), stint_(run.tasks, me, role) {}
 
   ~item_carrier() {
-    if (spare_ != nullptr) run_.free_block(spare_);
+    if (spare_ != nullptr) run_.free(*spare_);
   }
 
   item_carrier(const item_carrier&) = delete;
@@ -104,39 +113,78 @@ class item_carrier {
 
   void work(pipeline_item* item) noexcept {
     do {
-      item = carry(*item);
+      item = trace::is_on() ? carry_recorded(*item) : carry<false>(*item);
       if (item == nullptr) item = next_item();
     } while (item != nullptr && (unqueued_ != nullptr || stint_.goes_on_to(*item)));
   }
 
  private:
-  // Until the item must wait or is gone. Returns an item that its going has made ready.
-  pipeline_item* carry(pipeline_item& item) noexcept {
+  FILCH_COLD pipeline_item* carry_recorded(pipeline_item& item) noexcept {
+    return carry<true>(item);
+  }
+
+  // Until the item must wait or is gone. Returns the item to go on with, if it knows of one.
+  template <bool Recorded>
+  FILCH_INLINE pipeline_item* carry(pipeline_item& item) noexcept {
+    const stage_spec* const stages = run_.stages.data();
+    const std::size_t last = run_.stages.size() - 1;
+    std::size_t at = item.stage;
+    if (at == 0) {
+      if (!(Recorded ? visit_recorded(item, 0) : pull(item))) return nullptr;
+      if (run_.room.take()) share(*item.successor);
+      if (!enter(item, at = 1, stages[1].kind)) return nullptr;
+    }
     for (;;) {
-      if (!(trace::is_on() ? visit_recorded(item) : visit(item))) return nullptr;
-      pipeline_item* const admitted = leave_stage(item);
-      if (++item.stage == run_.stages.size()) return retire(item, admitted);
-      if (admitted != nullptr) share(*admitted);
-      if (!enter_stage(item)) return nullptr;
+      const stage_spec& stage = stages[at];
+      if constexpr (Recorded) {
+        visit_recorded(item, at);
+      } else {
+        process(item, stage);
+      }
+      if (at == last) return finish(item, at, stage.kind);
+      if (pipeline_item* const admitted = leave(item, at, stage.kind)) share(*admitted);
+      ++at;
+      if (!enter(item, at, stages[at].kind)) return nullptr;
     }
   }
 
   // False if the source has ended, or is not to be called again.
-  FILCH_INLINE bool visit(pipeline_item& item) noexcept {
-    if (item.stage == 0) return pull(item);
-    // An item that is dropped, or cut short, goes on empty: later ones wait for it to make way.
-    if (!item.cell.empty() && (stop_.is_due() || !call(item))) item.cell.clear();
+  FILCH_INLINE bool pull(pipeline_item& item) noexcept {
+    if (stop_.is_due()) return false;
+    FILCH_TRY {
+      if (spare_ == nullptr) spare_ = &run_.make_item();
+      run_.stages[0].run(run_.stages[0].callable, item.cell);
+    }
+    FILCH_CATCH_ALL { return stop_.fail(); }
+    if (item.cell.empty()) return false;
+    spare_->stage = 0;
+    spare_->number = item.number + 1;
+    run_.newest = item.successor = std::exchange(spare_, nullptr);
     return true;
   }
 
-  FILCH_COLD bool visit_recorded(pipeline_item& item) noexcept {
-    const stage_spec& stage = run_.stages[item.stage];
+  // An item that is dropped, or cut short, goes on empty: later ones wait for it to make way.
+  FILCH_INLINE void process(pipeline_item& item, const stage_spec& stage) noexcept {
+    if (item.cell.empty()) return;
+    if (!stop_.is_due()) [[likely]] {
+      FILCH_TRY { return stage.run(stage.callable, item.cell); }
+      FILCH_CATCH_ALL { stop_.fail(); }
+    }
+    item.cell.clear();
+  }
+
+  bool visit_recorded(pipeline_item& item, std::size_t at) noexcept {
+    const stage_spec& stage = run_.stages[at];
     const trace::piece recorded({&stage, item.number}, &run_.tasks,
                                 {trace::kind::stage, stage.name, stage.where});
     const bool is_serial = stage.kind == stage_kind::serial;
-    const trace::key previous = is_serial ? &run_.turnstiles[item.stage] : nullptr;
+    const trace::key previous = is_serial ? &run_.turnstiles[at] : nullptr;
     if (is_serial) trace::follow(previous), trace::reset(previous);
-    if (!visit(item)) return false;
+    if (at != 0) {
+      process(item, stage);
+    } else if (!pull(item)) {
+      return false;
+    }
     if (is_serial) {
       trace::precede(previous);
     } else if (stage.kind != stage_kind::parallel) {
@@ -148,51 +196,35 @@ class item_carrier {
     return true;
   }
 
-  bool pull(pipeline_item& item) noexcept {
-    if (spare_ == nullptr) stop_.error.guard([this] { spare_ = run_.new_block(); });
-    if (spare_ == nullptr || stop_.is_due()) return false;
-    call(item);
-    if (item.cell.empty()) return false;
-    run_.newest = item.successor = &run_.make_item(std::exchange(spare_, nullptr), false);
-    item.successor->number = item.number + 1;
-    return true;
-  }
-
-  bool call(pipeline_item& item) noexcept {
-    const stage_spec& stage = run_.stages[item.stage];
-    bool returned = false;
-    stop_.error.guard([&] {
-      stage.run(stage.callable, item.cell);
-      returned = true;
-    });
-    return returned;
-  }
-
-  bool enter_stage(pipeline_item& item) noexcept {
-    const stage_kind kind = run_.stages[item.stage].kind;
-    if (kind == stage_kind::ordered) return item.turns()[item.stage].arrive();
-    if (kind != stage_kind::serial) return true;
-    return run_.turnstiles[item.stage].enter(item);
+  // False if the item must wait, and so is no longer this thread's.
+  FILCH_INLINE bool enter(pipeline_item& item, std::size_t at, stage_kind kind) noexcept {
+    if (kind == stage_kind::parallel) return true;
+    item.stage = static_cast<std::uint32_t>(at);
+    return kind == stage_kind::ordered ? item.turn_at(at).arrive()
+                                       : run_.turnstiles[at].enter(item);
   }
 
   // Returns the item that is admitted to the stage in this one's place.
-  pipeline_item* leave_stage(pipeline_item& item) noexcept {
-    switch (run_.stages[item.stage].kind) {
-      case stage_kind::source:
-        return run_.room.take() ? item.successor : nullptr;
-      case stage_kind::ordered:
-        return item.successor->turns()[item.stage].make_way() ? item.successor : nullptr;
-      case stage_kind::serial:
-        return run_.turnstiles[item.stage].leave();
-      case stage_kind::parallel:
-        break;
-    }
-    return nullptr;
+  FILCH_INLINE pipeline_item* leave(pipeline_item& item, std::size_t at, stage_kind kind) noexcept {
+    if (kind == stage_kind::parallel) return nullptr;
+    if (kind == stage_kind::serial) return run_.turnstiles[at].leave();
+    item.turn_at(at).reset();
+    return item.successor->turn_at(at).make_way() ? item.successor : nullptr;
   }
 
-  pipeline_item* retire(pipeline_item& item, pipeline_item* next) noexcept {
-    if (void* const surplus = std::exchange(spare_, &item)) run_.free_block(surplus);
-    if (next == nullptr) next = next_item();
+  // Leaves the last stage. A thread that takes back the very next item has the source as well, and
+  // so has nobody to agree with.
+  FILCH_INLINE pipeline_item* finish(pipeline_item& item, std::size_t at,
+                                     stage_kind kind) noexcept {
+    pipeline_item* next = next_item();
+    if (next == item.successor && kind == stage_kind::ordered && next->stage == 0) {
+      item.turn_at(at).reset();
+      next->turn_at(at).open();
+    } else if (pipeline_item* const admitted = leave(item, at, kind)) {
+      if (next != nullptr) share(*next);
+      next = admitted;
+    }
+    if (pipeline_item* const surplus = std::exchange(spare_, &item)) run_.free(*surplus);
     if (next != nullptr && next->stage == 0) {
       run_.room.keep();
     } else if (run_.room.give_back()) {
@@ -215,7 +247,7 @@ class item_carrier {
   pipeline_run& run_;
   halt& stop_;
   flow::stint stint_;
-  void* spare_ = nullptr;  // the block of the last item, for the next
+  pipeline_item* spare_ = nullptr;  // empty, with its turns reset
   pipeline_item* unqueued_ = nullptr;
 };
 
