@@ -73,3 +73,5 @@ if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang" AND CMAKE_SYSTEM_NAME STREQUAL "Lin
   target_compile_options(filch PRIVATE
     -fno-semantic-interposition $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
 endif()
+# GCC's budget for inlining is a share of the unit, and this one would spend it before the hot paths.
+target_compile_options(filch PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=inline-unit-growth=200>)
