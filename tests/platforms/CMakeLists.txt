@@ -1,4 +1,7 @@
 # What each back end must do. tests/platforms/run builds every test for other platforms.
+if(BUILD_SHARED_LIBS AND NOT WIN32)
+  return()  # a shared library hides its back end
+endif()
 get_target_property(back_end filch FILCH_BACK_END)
 
 filch_add_test(back_end_test SOURCES back_end_test.cpp)
