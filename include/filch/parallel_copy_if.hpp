@@ -20,10 +20,11 @@ namespace filch {
 template <detail::finite_forward_range Range,
           detail::output_for<std::ranges::range_reference_t<Range>> Out,
           detail::element_predicate<Range> Predicate>
-Out parallel_copy_if(Range&& range, Out out, Predicate&& keep, const loop_options& options = {}) {
+Out parallel_copy_if(Range&& range, Out out, Predicate&& keep, const loop_options& options = {},
+                     detail::source_line where = detail::source_line::here()) {
   const detail::numbered<Range> input(range);
   const detail::by_offset<Out> output{std::move(out)};
-  const detail::block_scan blocks(input.size(), options);
+  const detail::block_scan blocks(input.size(), options, where);
   enum class verdict : bool {};  // unlike a char, it aliases nothing
   std::vector<verdict> verdicts(static_cast<std::size_t>(blocks.window()));
 

@@ -16,7 +16,8 @@ namespace filch {
 /// once for each element, and may be called on some that lie past the first match.
 template <detail::finite_forward_range Range, detail::element_predicate<Range> Predicate>
 [[nodiscard]] std::ranges::borrowed_iterator_t<Range> parallel_find_if(
-    Range&& range, Predicate&& matches, const loop_options& options = {}) {
+    Range&& range, Predicate&& matches, const loop_options& options = {},
+    detail::source_line where = detail::source_line::here()) {
   const detail::numbered<Range> input(range);
   const std::uint64_t size = input.size();
   // Relaxed: inside a loop it only saves work, and the loop's end orders its last value.
@@ -43,7 +44,7 @@ template <detail::finite_forward_range Range, detail::element_predicate<Range> P
   do {  // at least once, so that an empty range too reports a stop or a bad option
     const std::uint64_t grains = std::max(shortest_stretch, searched / 2) / grain;
     const std::uint64_t stretch = std::min(std::max(grains * grain, grain), size - searched);
-    filch::parallel_for_slices(searched, searched + stretch, search, options);
+    filch::parallel_for_slices(searched, searched + stretch, search, options, where);
     searched += stretch;
   } while (searched < found.load(detail::relaxed));
   return input.elements().position(found.load(detail::relaxed));

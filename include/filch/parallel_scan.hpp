@@ -4,6 +4,7 @@
 // must not otherwise overlap it. Each scan returns the end of its output.
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstdint>
 #include <functional>
@@ -26,7 +27,7 @@ enum class scan_kind : bool { inclusive, exclusive };
 
 template <scan_kind kind, class T, class Range, class Out, class Combine>
 Out scan(Range& range, Out out, std::optional<T> initial, Combine& combine,
-         const loop_options& options) {
+         const loop_options& options, source_line where) {
   const numbered<Range> input(range);
   const by_offset<Out> output{std::move(out)};
   const auto total = [&](std::uint64_t begin, std::uint64_t end) {
@@ -43,14 +44,22 @@ Out scan(Range& range, Out out, std::optional<T> initial, Combine& combine,
     const auto to = output;
     T running = before ? std::move(*before) : static_cast<T>(in[i]);
     if (!before) to[i++] = std::as_const(running);
-    for (; i < end; ++i) {
-      auto next = static_cast<T>(in[i]);
-      if constexpr (kind == scan_kind::exclusive) to[i] = std::as_const(running);
+    const auto step = [&](std::uint64_t at) {
+      auto next = static_cast<T>(in[at]);
+      if constexpr (kind == scan_kind::exclusive) to[at] = std::as_const(running);
       running = detail::combined<T>(combine, std::move(running), std::move(next));
-      if constexpr (kind == scan_kind::inclusive) to[i] = std::as_const(running);
+      if constexpr (kind == scan_kind::inclusive) to[at] = std::as_const(running);
+    };
+    // The input is in the cache by now, and the output is what this pass would wait for.
+    constexpr std::uint64_t batch = 8;
+    constexpr std::uint64_t ahead = 256;
+    for (const std::uint64_t last = input.size() - 1; end - i >= batch; i += batch) {
+      to.prefetch(std::min(i + ahead, last));
+      for (std::uint64_t k = 0; k < batch; ++k) step(i + k);
     }
+    for (; i < end; ++i) step(i);
   };
-  block_scan(input.size(), options).run<T>(std::move(initial), total, combine, finish);
+  block_scan(input.size(), options, where).run<T>(std::move(initial), total, combine, finish);
   return output.position(input.size());
 }
 
@@ -60,41 +69,46 @@ Out scan(Range& range, Out out, std::optional<T> initial, Combine& combine,
 template <detail::finite_forward_range Range, class Out, class Combine>
   requires detail::scannable_as<std::ranges::range_value_t<Range>, Range, Out, Combine>
 Out parallel_inclusive_scan(Range&& range, Out out, Combine&& combine,
-                            const loop_options& options = {}) {
+                            const loop_options& options = {},
+                            detail::source_line where = detail::source_line::here()) {
   return detail::scan<detail::scan_kind::inclusive, std::ranges::range_value_t<Range>>(
-      range, std::move(out), std::nullopt, combine, options);
+      range, std::move(out), std::nullopt, combine, options, where);
 }
 
 /// The same with `initial` on the left, as values of type T.
 template <detail::finite_forward_range Range, class Out, class Combine,
           detail::scannable_as<Range, Out, Combine> T>
 Out parallel_inclusive_scan(Range&& range, Out out, Combine&& combine, T initial,
-                            const loop_options& options = {}) {
+                            const loop_options& options = {},
+                            detail::source_line where = detail::source_line::here()) {
   return detail::scan<detail::scan_kind::inclusive, T>(range, std::move(out), std::move(initial),
-                                                       combine, options);
+                                                       combine, options, where);
 }
 
 /// Stores in `out[i]` `initial` and the elements before i, combined as values of type T.
 template <detail::finite_forward_range Range, class Out, class Combine,
           detail::scannable_as<Range, Out, Combine> T>
 Out parallel_exclusive_scan(Range&& range, Out out, T initial, Combine&& combine,
-                            const loop_options& options = {}) {
+                            const loop_options& options = {},
+                            detail::source_line where = detail::source_line::here()) {
   return detail::scan<detail::scan_kind::exclusive, T>(range, std::move(out), std::move(initial),
-                                                       combine, options);
+                                                       combine, options, where);
 }
 
 /// Running sums.
 template <detail::finite_forward_range Range, class Out>
   requires detail::scannable_as<std::ranges::range_value_t<Range>, Range, Out, std::plus<>>
-Out parallel_inclusive_scan(Range&& range, Out out, const loop_options& options = {}) {
-  return filch::parallel_inclusive_scan(range, std::move(out), std::plus<>{}, options);
+Out parallel_inclusive_scan(Range&& range, Out out, const loop_options& options = {},
+                            detail::source_line where = detail::source_line::here()) {
+  return filch::parallel_inclusive_scan(range, std::move(out), std::plus<>{}, options, where);
 }
 
 template <detail::finite_forward_range Range, class Out,
           detail::scannable_as<Range, Out, std::plus<>> T>
-Out parallel_exclusive_scan(Range&& range, Out out, T initial, const loop_options& options = {}) {
+Out parallel_exclusive_scan(Range&& range, Out out, T initial, const loop_options& options = {},
+                            detail::source_line where = detail::source_line::here()) {
   return filch::parallel_exclusive_scan(range, std::move(out), std::move(initial), std::plus<>{},
-                                        options);
+                                        options, where);
 }
 
 }  // namespace filch

@@ -20,7 +20,8 @@ template <detail::finite_forward_range Range, class Out,
           std::invocable<std::ranges::range_reference_t<Range>> Map>
   requires detail::output_for<Out,
                               std::invoke_result_t<Map&, std::ranges::range_reference_t<Range>>>
-Out parallel_transform(Range&& range, Out out, Map&& map, const loop_options& options = {}) {
+Out parallel_transform(Range&& range, Out out, Map&& map, const loop_options& options = {},
+                       detail::source_line where = detail::source_line::here()) {
   const detail::numbered<Range> input(range);
   const detail::by_offset<Out> output{std::move(out)};
   const auto store = [&](std::uint64_t begin, std::uint64_t end) {
@@ -29,7 +30,7 @@ Out parallel_transform(Range&& range, Out out, Map&& map, const loop_options& op
     detail::body_holder<std::remove_reference_t<Map>, decltype(in[0])> local = map;
     for (std::uint64_t i = begin; i < end; ++i) to[i] = std::invoke(local, in[i]);
   };
-  filch::parallel_for_slices(0, input.size(), store, options);
+  filch::parallel_for_slices(0, input.size(), store, options, where);
   return output.position(input.size());
 }
 
@@ -38,7 +39,8 @@ Out parallel_transform(Range&& range, Out out, Map&& map, const loop_options& op
 template <detail::finite_forward_range Range, class T, detail::combiner<T> Combine,
           std::invocable<std::ranges::range_reference_t<Range>> Map>
 [[nodiscard]] T parallel_transform_reduce(Range&& range, T initial, Combine&& combine, Map&& map,
-                                          loop_options options = {}) {
+                                          loop_options options = {},
+                                          detail::source_line where = detail::source_line::here()) {
   const detail::numbered<Range> input(range);
   if (options.grain == 0) options.grain = default_reduce_grain(input.size());
   const auto leaf = [&](std::uint64_t begin, std::uint64_t end) {
@@ -50,7 +52,8 @@ template <detail::finite_forward_range Range, class T, detail::combiner<T> Combi
   const auto merge = [&](T left, T right) {
     return detail::combined<T>(combine, std::move(left), std::move(right));
   };
-  return filch::parallel_reduce_slices(0, input.size(), std::move(initial), leaf, merge, options);
+  return filch::parallel_reduce_slices(0, input.size(), std::move(initial), leaf, merge, options,
+                                       where);
 }
 
 }  // namespace filch

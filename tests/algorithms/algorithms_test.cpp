@@ -445,10 +445,10 @@ TEST_P(Sorts, TakeOnePassOverOrderedInputAndMissNoBreakInIt) {
     EXPECT_TRUE(std::ranges::is_sorted(all, less));
     EXPECT_LE(calls, 9002);
 
-    for (const std::size_t at : {63U, 64U, 128U, 8999U}) {
+    for (const std::size_t at : {63U, 64U, 128U, 192U, 199U, 8999U}) {
       all = counting(9000);
       std::swap(all[at - 1], all[at]);
-      if (falling && at != 8999) all.resize(200);
+      if (at < 200) all.resize(200);
       sort(all, less);
       EXPECT_TRUE(std::ranges::is_sorted(all, less)) << at;
     }
@@ -554,7 +554,7 @@ TEST(Algorithms, PartitionInBlocksAtAnyBoundary) {
   const std::stop_token never;
   for (const int low : {0, 1, 9000, 16'384, 32'768, 39'999, 40'000}) {
     numbers all = start;
-    detail::sort_run run(40'000, never);
+    detail::sort_run run(40'000, never, {}, {});
     const auto is_low = [low](int x) { return x < low; };
     EXPECT_EQ(detail::partition_in_blocks(run, all.data(), 40'000, is_low), low);
     EXPECT_TRUE(std::ranges::is_partitioned(all, is_low) && holds_each_index_once(all));

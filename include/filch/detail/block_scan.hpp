@@ -26,7 +26,8 @@ namespace detail {
 
 class block_scan {
  public:
-  block_scan(std::uint64_t size, loop_options options) : size_(size), options_(std::move(options)) {
+  block_scan(std::uint64_t size, loop_options options, source_line where)
+      : size_(size), options_(std::move(options)), where_(where) {
     if (options_.grain == 0) options_.grain = default_scan_grain(size);
     block_ = std::max<std::uint64_t>(std::min(options_.grain.value(), size), 1);
     window_ = block_ <= size / blocks_per_window ? block_ * blocks_per_window : size;
@@ -80,11 +81,12 @@ class block_scan {
         begin = next;
       }
     };
-    filch::parallel_for_slices(first, last, slice, options);
+    filch::parallel_for_slices(first, last, slice, options, where_);
   }
 
   std::uint64_t size_;
   loop_options options_;
+  source_line where_;
   std::uint64_t block_;
   std::uint64_t window_;
 };

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <iterator>
 #include <memory>
@@ -13,7 +14,6 @@
 
 #include "filch/detail/sort_run.hpp"
 #include "filch/detail/sort_steps.hpp"
-#include "filch/parallel_for.hpp"
 
 namespace filch::detail {
 
@@ -22,10 +22,10 @@ template <class T>
 class merge_buffer {
  public:
   template <class Iterator>
-  merge_buffer(Iterator first, std::ptrdiff_t size) : merge_buffer(size) {
+  merge_buffer(const sort_run& run, Iterator first, std::ptrdiff_t size) : merge_buffer(size) {
     if constexpr (cheap_to_move<T>) {
-      filch::parallel_for(0, size, [first, to = data_](std::ptrdiff_t i) {
-        std::construct_at(to + i, std::as_const(first[i]));
+      run.for_slices(size, [&](std::ptrdiff_t begin, std::ptrdiff_t end) {
+        std::uninitialized_copy(first + begin, first + end, data_ + begin);
       });
     } else {
       // One element passes along the buffer and back into the range.
@@ -67,7 +67,7 @@ class merge_sort {
     // Reversing is stable only if no two elements are equal.
     const auto does_not_fall = [this](auto& a, auto& b) { return !less_(b, a); };
     if (detail::reverse_if_unbroken(run_, start_, size, does_not_fall)) return;
-    const merge_buffer<value> buffer(start_, size);
+    const merge_buffer<value> buffer(run_, start_, size);
     sort_part(start_, buffer.data(), size, false);
   }
 
@@ -117,16 +117,33 @@ class merge_sort {
 
   template <class From, class To>
   void merge_serially(From a, From a_end, From b, From b_end, To out) const noexcept {
-    run_.guard([&] {
-      if (run_.halted() || a == a_end || b == b_end || !less_(*b, a_end[-1])) return;
-      for (; a != a_end && b != b_end; ++out) {
-        const bool takes_b = less_(*b, *a);
-        *out = std::move(takes_b ? *b : *a);
-        a += !takes_b;
-        b += takes_b;
+    // No branch depends on a comparison, so each step waits for the last. Working from both ends
+    // at once gives the processor two such chains.
+    const auto fill_front = [&] {
+      const std::ptrdiff_t takes_b = less_(*b, *a);
+      *out = std::move(choose(takes_b, *a, *b));
+      ++out, b += takes_b, a += 1 - takes_b;
+    };
+    To out_end = out + (a_end - a) + (b_end - b);
+    const auto fill_back = [&] {
+      const std::ptrdiff_t takes_a = less_(b_end[-1], a_end[-1]);
+      out_end[-1] = std::move(choose(takes_a, b_end[-1], a_end[-1]));
+      --out_end, a_end -= takes_a, b_end -= 1 - takes_a;
+    };
+    FILCH_TRY {
+      if (!run_.halted() && a != a_end && b != b_end && less_(*b, a_end[-1])) {
+        while (a_end - a > 1 && b_end - b > 1) fill_front(), fill_back();
+        while (a != a_end && b != b_end) fill_front();
       }
-    });
-    run_.guard([&] { std::move(b, b_end, std::move(a, a_end, out)); });
+    }
+    FILCH_CATCH_ALL { run_.fail(); }
+    run_.guard([=] { std::move(b, b_end, std::move(a, a_end, out)); });
+  }
+
+  // Compilers turn `which ? second : first` into a branch.
+  static value& choose(std::ptrdiff_t which, value& first, value& second) noexcept {
+    return *std::array{std::addressof(first),
+                       std::addressof(second)}[static_cast<std::size_t>(which)];
   }
 
   sort_run& run_;

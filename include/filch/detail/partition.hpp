@@ -9,7 +9,6 @@
 
 #include "filch/detail/config.hpp"
 #include "filch/detail/sort_steps.hpp"
-#include "filch/parallel_for.hpp"
 
 namespace filch::detail {
 
@@ -56,10 +55,8 @@ FILCH_NOINLINE std::ptrdiff_t partition_in_blocks(sort_run& run, Iterator first,
   for (std::ptrdiff_t begin = 0; begin < size; begin += partition_block) {
     blocks.push_back({begin, begin, std::min(begin + partition_block, size)});
   }
-  filch::parallel_for(0, blocks.size(), [&](std::size_t i) {
-    block& b = blocks[i];
-    if (!run.halted())
-      b.split += detail::partition_serially(first + b.begin, b.end - b.begin, is_low);
+  run.for_each(blocks, [&](block& b) {
+    b.split += detail::partition_serially(first + b.begin, b.end - b.begin, is_low);
   });
   std::ptrdiff_t boundary = 0;
   for (const block& b : blocks) boundary += b.split - b.begin;
@@ -85,9 +82,8 @@ FILCH_NOINLINE std::ptrdiff_t partition_in_blocks(sort_run& run, Iterator first,
       break;
     }
   }
-  filch::parallel_for(0, trades.size(), [&](std::size_t i) {
-    const trade t = trades[i];
-    if (!run.halted()) std::swap_ranges(first + t.high, first + t.high + t.length, first + t.low);
+  run.for_each(trades, [&](trade t) {
+    std::swap_ranges(first + t.high, first + t.high + t.length, first + t.low);
   });
   return boundary;
 }

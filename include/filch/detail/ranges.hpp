@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstdint>
 #include <iterator>
+#include <memory>
 #include <ranges>
 #include <tuple>
 #include <type_traits>
@@ -54,6 +55,14 @@ struct by_offset {
     return first + static_cast<std::iter_difference_t<Iterator>>(i);
   }
   decltype(auto) operator[](std::uint64_t i) const { return *position(i); }
+
+  // A hint that element i, which must exist, will soon be written.
+  void prefetch([[maybe_unused]] std::uint64_t i) const {
+#if defined(__GNUC__) || defined(__clang__)
+    if constexpr (std::contiguous_iterator<Iterator>)
+      __builtin_prefetch(std::to_address(position(i)), 1);
+#endif
+  }
 
   Iterator first;
 };

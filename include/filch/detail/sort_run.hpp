@@ -6,11 +6,15 @@
 #include <chrono>
 #include <cstddef>
 #include <exception>
+#include <iterator>
 #include <stop_token>
+#include <string_view>
 
 #include "filch/detail/seam.hpp"
 #include "filch/errors.hpp"
 #include "filch/join.hpp"
+#include "filch/parallel_for.hpp"
+#include "filch/priority.hpp"
 
 namespace filch::detail {
 
@@ -18,20 +22,24 @@ namespace filch::detail {
 // what it must to leave every element in the range.
 class sort_run {
  public:
-  sort_run(std::ptrdiff_t size, const std::stop_token& stop) noexcept
-      : stop_(stop), sharing_(size >= always_shared) {}
+  sort_run(std::ptrdiff_t size, const std::stop_token& stop, std::string_view name,
+           source_line where) noexcept
+      : stop_(stop), name_(name), where_(where), sharing_(size >= always_shared) {}
 
   // Once true it stays true. Relaxed: `error_` is read only after every fork has been joined.
   [[nodiscard]] bool halted() const noexcept {
     return failed_.load(relaxed) || stop_.stop_requested();
   }
 
+  // Keeps the exception being handled, if it is the first.
+  void fail() noexcept {
+    if (!failed_.exchange(true, relaxed)) error_ = std::current_exception();
+  }
+
   template <class Step>
   void guard(const Step& step) noexcept {
     FILCH_TRY { step(); }
-    FILCH_CATCH_ALL {
-      if (!failed_.exchange(true, relaxed)) error_ = std::current_exception();
-    }
+    FILCH_CATCH_ALL { fail(); }
   }
 
   // Runs both sides, whatever happens. They must not throw.
@@ -39,6 +47,7 @@ class sort_run {
   void fork(const Left& left, const Right& right) noexcept {
     bool done = false;
     if (sharing_ || has_proved_long()) {
+      filch::give_way();
       // `join` itself throws only for lack of memory, before either side has started.
       guard([&] {
         filch::join(left, right);
@@ -48,6 +57,20 @@ class sort_run {
     if (done) return;
     left();
     right();
+  }
+
+  // A loop over slices of [0, size), under the sort's name.
+  template <class Body>
+  void for_slices(std::ptrdiff_t size, const Body& body, std::ptrdiff_t grain = 1) const {
+    filch::parallel_for_slices(0, size, body, {.grain = grain, .name = name_}, where_);
+  }
+
+  // A loop over the elements of `steps`, for as long as the run has not halted.
+  template <class Steps, class Body>
+  void for_each(Steps& steps, const Body& body) const {
+    for_slices(std::ssize(steps), [&](std::ptrdiff_t begin, std::ptrdiff_t end) {
+      for (; begin < end && !halted(); ++begin) body(steps.begin()[begin]);
+    });
   }
 
   // Throws unless the sort ran to its end.
@@ -71,6 +94,8 @@ class sort_run {
   }
 
   const std::stop_token& stop_;
+  const std::string_view name_;
+  const source_line where_;
   std::atomic<bool> failed_{false};
   bool sharing_;
   unsigned forks_declined_ = 0;

@@ -11,7 +11,6 @@
 
 #include "filch/detail/config.hpp"
 #include "filch/detail/sort_run.hpp"
-#include "filch/parallel_for.hpp"
 
 namespace filch::detail {
 
@@ -53,20 +52,28 @@ bool is_unbroken(sort_run& run, Iterator first, std::ptrdiff_t size, const IsBre
   for (std::ptrdiff_t i = 1; i < std::min(size, batch); ++i) {
     if (is_break(first[i - 1], first[i])) return false;
   }
+  if (size <= batch) return true;
+
+  // A core reads memory a third faster at four places at once than at one.
+  constexpr std::ptrdiff_t lanes = 4;
+  const std::ptrdiff_t lane = ((size - batch - 1) / (lanes * batch) + 1) * batch;
   std::atomic<bool> broken{false};  // relaxed: the loop's end orders its last value
   const auto look = [&](std::ptrdiff_t begin, std::ptrdiff_t end) {
     for (; begin < end && !broken.load(relaxed) && !run.halted(); begin += batch) {
-      // No branch inside a batch, so that numbers are compared in vector registers.
+      // No branch on a comparison, so that numbers are compared in vector registers.
       unsigned breaks = 0;
-      const Iterator stop = first + std::min(begin + batch, end);
-      for (Iterator at = first + begin; at != stop; ++at) breaks |= is_break(at[-1], *at) ? 1U : 0U;
+      for (std::ptrdiff_t from = batch + begin; from < size; from += lane) {
+        const Iterator stop = first + std::min(from + batch, size);
+        for (Iterator at = first + from; at != stop; ++at)
+          breaks |= is_break(at[-1], *at) ? 1U : 0U;
+      }
       if (breaks != 0) broken.store(true, relaxed);
     }
   };
   if (size <= most_alone) {
-    look(batch, size);
+    look(0, lane);
   } else {
-    filch::parallel_for_slices(batch, size, look, {.grain = batch});
+    run.for_slices(lane, look, batch);
   }
   return !broken.load(relaxed);
 }
@@ -81,7 +88,7 @@ template <class Iterator, class IsBreak>
 bool reverse_if_unbroken(sort_run& run, Iterator first, std::ptrdiff_t size,
                          const IsBreak& is_break) {
   if (!detail::is_unbroken(run, first, size, is_break)) return false;
-  filch::parallel_for_slices(0, size / 2, [&](std::ptrdiff_t begin, std::ptrdiff_t end) {
+  run.for_slices(size / 2, [&](std::ptrdiff_t begin, std::ptrdiff_t end) {
     if (run.halted()) return;
     const Iterator front = first;
     const Iterator back = first + (size - 1);
