@@ -84,9 +84,10 @@ endif()
 unset(TBB_DIR CACHE)
 find_package(TBB 2021 QUIET CONFIG HINTS ${BENCH_CONDA_PREFIX})
 if(TBB_FOUND)
-  contender(tbb peers/tbb.cpp LINK TBB::tbb VERSION ${TBB_VERSION})
+  contender(tbb peers/tbb.cpp LINK TBB::tbb DEFINE BENCH_LIGHTWEIGHT=false VERSION ${TBB_VERSION})
+  contender(tbb-lightweight peers/tbb.cpp LINK TBB::tbb DEFINE BENCH_LIGHTWEIGHT=true)
   # conda's build needs conda's newer C++ runtime, which it finds when it is loaded.
-  target_link_options(bench-tbb PRIVATE LINKER:--allow-shlib-undefined)
+  target_link_options(TBB::tbb INTERFACE LINKER:--allow-shlib-undefined)
 endif()
 
 find_package(Taskflow 4 QUIET CONFIG HINTS ${BENCH_CONDA_PREFIX})

@@ -14,7 +14,6 @@
 namespace bench {
 namespace {
 
-using seconds = std::chrono::duration<double>;
 using clock = std::chrono::steady_clock;
 
 seconds process_cpu() {
@@ -44,7 +43,7 @@ tally repeat(job& work, seconds length, seconds gap) {
     for (std::uint64_t i = 0; i < batch; ++i) work.call();
     const auto end = clock::now();
     sum.cpu += process_cpu() - cpu_before;
-    sum.wall += end - start;
+    sum.wall += work.own_time().value_or(end - start);
     sum.calls += batch;
     sum.total += work.collect(batch);
     spent += end - before_gap;

@@ -1,15 +1,19 @@
 // What every contender shares: the command line, the clock and the report.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <limits>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 namespace bench {
+
+using seconds = std::chrono::duration<double>;
 
 /// One workload, set up for one contender.
 ///
@@ -24,6 +28,9 @@ class job {
 
   /// Returns the total of the last `calls` calls and starts afresh. Not timed.
   virtual std::uint64_t collect(std::uint64_t calls) = 0;
+
+  /// For a job that times only a part of each call: that time, since the last `collect`.
+  virtual std::optional<seconds> own_time() const { return std::nullopt; }
 
   /// How many calls the total can tell apart.
   virtual std::uint64_t calls_per_collect() const {

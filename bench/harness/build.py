@@ -9,7 +9,7 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.cases import FORK_UNION, Names
+from harness.cases import FORK_UNION, GRAPH_PEERS, Names
 
 SOURCE = Path(__file__).resolve().parents[1]
 BUILD = SOURCE.parent / "build" / "bench"
@@ -44,7 +44,7 @@ def attempt(*command: str | Path) -> str | None:
     return None
 
 
-def _fetch_apt(packages: list[str]) -> None:
+def fetch_apt(packages: list[str]) -> None:
     if not shutil.which("apt-get"):
         return
     listing = attempt("dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package}\n") or ""
@@ -90,9 +90,9 @@ def _cmake(*arguments: str | Path) -> None:
 
 def configure(names: Names, jobs: int) -> None:
     """Gets what these contenders need. One that cannot be had is left out."""
-    _fetch_apt([*DRIVER_PACKAGES, *(PEER_PACKAGES[n] for n in names if n in PEER_PACKAGES)])
+    fetch_apt([*DRIVER_PACKAGES, *(PEER_PACKAGES[n] for n in names if n in PEER_PACKAGES)])
     options = [f"-DBENCH_CONDA_PREFIX={CONDA}", "-DCMAKE_BUILD_TYPE=Release"]
-    if {"tbb", "taskflow"} & set(names):
+    if set(GRAPH_PEERS) & set(names):
         _fetch_conda()
     if set(FORK_UNION) & set(names):
         options.append(f"-DBENCH_FORK_UNION_INCLUDE={_fetch_fork_union() or ''}")

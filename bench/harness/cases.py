@@ -10,8 +10,10 @@ FORK_UNION = ("fork-union", "fork-union-pause")
 GENERAL = (*OPENMP, "tbb", "taskflow", "rayon")
 FORK_PEERS = (*GENERAL, "chili", "forte")
 LOOP_PEERS = (*GENERAL, *FORK_UNION)
+COMPOSERS = ("tbb", "taskflow")
+GRAPH_PEERS = (*COMPOSERS, "tbb-lightweight")
 ASYNC_PEERS = ("tokio", "smol")
-PEERS = (*FORK_PEERS, *FORK_UNION, *ASYNC_PEERS)
+PEERS = (*FORK_PEERS, "tbb-lightweight", *FORK_UNION, *ASYNC_PEERS)
 
 STEALING = ("requesting", "steal-half")
 POOLED = ("one-queue", "one-queue-batched", "dealt-in-turn", "dealt-at-random", *STEALING)
@@ -144,6 +146,32 @@ def _tasks() -> Iterator[Case]:
         yield replace(case, threads=threads, all_cpus=True)
 
 
+def _algorithms() -> Iterator[Case]:
+    def keys(name: str, workload: str, rivals: Names) -> Case:
+        return Case(name, workload, 10**7, 150_000, rivals, operations=10**7, unit="key")
+
+    for order in ("random", "sorted", "reversed", "few"):
+        yield keys(f"sort/{order}", f"sort-{order}", COMPOSERS)
+    yield keys("stable-sort", "stable-sort", ("tbb",))
+    for workload in ("scan", "transform-reduce"):
+        for label, size in (("100k", 10**5), ("10m", 10**7)):
+            yield Case(f"{workload}/{label}", workload, size, size // 100 + 3, COMPOSERS)
+
+
+def _flows() -> Iterator[Case]:
+    def flow(name: str, unit: str, rivals: Names) -> Case:
+        return Case(name, name.replace("/", "-"), 10**4, 100, rivals, operations=10**4, unit=unit)
+
+    for family in ("graph", "rerun"):
+        for shape in ("chain", "wavefront", "tree", "random"):
+            yield flow(f"{family}/{shape}", "node", GRAPH_PEERS)
+    yield flow("pipeline", "item", COMPOSERS)
+    yield flow("then", "link", ("taskflow",))
+    yield flow("await", "task", ())
+    start = Case("high-start", "high-start", 2000, 40, ("tbb",), unit="start", answer=1)
+    yield replace(start, has_serial=False, sample_s=0.1)
+
+
 def _neighbours() -> Iterator[Case]:
     def loop(name: str, nanoseconds: int) -> Case:
         return Case(name, "loop", steps(nanoseconds), 1000, LOOP_PEERS, sample_s=0.08)
@@ -173,7 +201,7 @@ def _scaling(cpus: int) -> Iterator[Case]:
 
 def all_cases(cpus: int) -> list[Case]:
     scaling = sorted(_scaling(cpus), key=lambda case: case.family)
-    return [*_forks(), *_loops(), *_tasks(), *_neighbours(), *scaling]
+    return [*_forks(), *_loops(), *_tasks(), *_algorithms(), *_flows(), *_neighbours(), *scaling]
 
 
 def select_cases(cases: list[Case], wanted: Iterable[str]) -> list[Case]:

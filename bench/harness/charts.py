@@ -111,7 +111,7 @@ def draw(results: list[Result], folder: Path) -> None:
     matplotlib.rcParams["svg.fonttype"] = "none"
     for family, group in groupby(results, key=lambda result: result.case.family):
         members = list(group)
-        if len(members) > 3:
+        if family == "sweep" or len({result.case.threads for result in members}) > 1:
             figure, axes = _canvas(4.5)
             _curves(axes, members)
             figure.savefig(folder / f"{family}.svg")

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from harness import build, report
 from harness.cases import EVERYONE, GROUPS, all_cases, select_cases, select_contenders
+from harness.companions import COMPANIONS, run_companions
 from harness.measure import Settings, command, measure
 from harness.results import Result
 from harness.targets import verdicts
@@ -123,6 +124,8 @@ def main() -> int:
     else:
         _publish(_about(built, cpus), results, options.out, not options.no_charts)
     faults = [f"{r.case.name}: {name}: {r.absent[name]}" for r in results for name in r.faults]
+    if not (options.only or options.peers or options.smoke or options.no_build):
+        faults += run_companions(COMPANIONS)
     for fault in faults:
         print("error:", fault, file=sys.stderr)
     return 1 if faults else 0

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from harness.cases import FORK_PEERS, FORK_UNION, LOOP_PEERS, OPENMP, Names
+from harness.cases import COMPOSERS, FORK_PEERS, FORK_UNION, GRAPH_PEERS, LOOP_PEERS, OPENMP, Names
 from harness.results import Estimate, Metric, Probe, Result, paired_ratio
 
 # Floors of the hardware, which a target can name as if they were contenders.
@@ -70,6 +70,10 @@ TARGETS = (
     Target(("periodic",), SERIAL, "cost", 1, "aim", metric="cpu_ns"),
     Target(("after-idle",), ("tbb",), "cost", 1),
     Target(("skynet-100m",), ("tbb",), "cost", 1, metric="peak_kib"),
+    Target(("graph",), GRAPH_PEERS, "speed", 2),
+    Target(("pipeline",), COMPOSERS, "speed", 1.5),
+    Target(("sort",), ("tbb",), "speed", 1.2),
+    Target(("scan", "transform-reduce"), ("tbb",), "cost", 1),
 )
 
 

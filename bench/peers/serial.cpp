@@ -1,5 +1,11 @@
 // No scheduler at all. The compiler is free to inline and reshape the recursions.
 
+#include <algorithm>
+#include <functional>
+#include <numeric>
+
+#include "workloads/algorithms.hpp"
+#include "workloads/flows.hpp"
 #include "workloads/forks.hpp"
 #include "workloads/loops.hpp"
 #include "workloads/tasks.hpp"
@@ -31,6 +37,46 @@ struct peer : no_region {
   static u64 get(u64 result) { return result; }
 };
 
+struct algorithms {
+  static void sort(keys all) { std::sort(all.begin(), all.end()); }
+  static void stable_sort(keys all, auto less) { std::stable_sort(all.begin(), all.end(), less); }
+  static void scan(auto in, auto out) { std::inclusive_scan(in.begin(), in.end(), out.begin()); }
+
+  static double transform_reduce(auto values, auto map) {
+    return std::transform_reduce(values.begin(), values.end(), 0.0, std::plus<>{}, map);
+  }
+};
+
+struct flows {
+  // A graph's numbers are already an order to run it in.
+  struct graph {
+    graph(const shape& edges, auto body)
+        : run([size = edges.size(), body] {
+            for (std::size_t i = 0; i < size; ++i) body(i);
+          }) {}
+
+    std::function<void()> run;
+  };
+
+  static void pipeline(std::size_t /*tokens*/, u64 count, auto middle, auto last) {
+    for (u64 i = 0; i < count; ++i) last(middle(i));
+  }
+
+  static u64 chain(u64 links, auto step) {
+    u64 value = 0;
+    for (u64 i = 0; i < links; ++i) value = step(value);
+    return value;
+  }
+
+  // A real call in place of each await.
+  static u64 awaits(u64 count) {
+    u64 (*const volatile identity)(u64) = [](u64 i) { return i; };
+    u64 total = 0;
+    for (u64 i = 0; i < count; ++i) total += identity(i);
+    return total;
+  }
+};
+
 void enter(std::size_t /*threads*/, const session& body) { body(); }
 
 }  // namespace
@@ -43,5 +89,7 @@ int main(int argc, char** argv) {
   add_loops<peer>(workloads);
   add_group<peer>(workloads);
   add_futures<peer>(workloads);
+  add_algorithms<algorithms>(workloads);
+  add_flows<flows>(workloads);
   return drive(argc, argv, workloads, enter);
 }

@@ -5,10 +5,16 @@
 #include <functional>
 #include <future>
 #include <memory>
+#include <numeric>
 #include <taskflow/algorithm/for_each.hpp>
+#include <taskflow/algorithm/pipeline.hpp>
 #include <taskflow/algorithm/reduce.hpp>
+#include <taskflow/algorithm/scan.hpp>
+#include <taskflow/algorithm/sort.hpp>
 #include <taskflow/taskflow.hpp>
 
+#include "workloads/algorithms.hpp"
+#include "workloads/flows.hpp"
 #include "workloads/forks.hpp"
 #include "workloads/loops.hpp"
 #include "workloads/tasks.hpp"
@@ -54,6 +60,12 @@ auto partitioner() {
   } else {
     return tf::DefaultPartitioner();
   }
+}
+
+void run_once(auto build) {
+  tf::Taskflow flow;
+  build(flow);
+  executor->corun(flow);
 }
 
 struct peer : no_region {
@@ -106,6 +118,77 @@ struct peer : no_region {
   }
 };
 
+struct algorithms {
+  static void sort(keys all) {
+    run_once([&](tf::Taskflow& flow) { flow.sort(all.begin(), all.end()); });
+  }
+
+  static void scan(auto in, auto out) {
+    run_once([&](tf::Taskflow& flow) {
+      flow.inclusive_scan(in.begin(), in.end(), out.begin(), std::plus<u64>{});
+    });
+  }
+
+  // std::transform_reduce may regroup the additions, as Taskflow's transform_reduce does not.
+  static double transform_reduce(auto values, auto map) {
+    const auto add = [at = values.data(), map](range part, std::optional<double> sum) {
+      return std::transform_reduce(at + part.begin(), at + part.end(), sum.value_or(0),
+                                   std::plus<>{}, map);
+    };
+    double total = 0;
+    run_once([&](tf::Taskflow& flow) {
+      flow.reduce_by_index(range(0, values.size(), 1), total, add, std::plus<>{});
+    });
+    return total;
+  }
+};
+
+struct flows {
+  class graph {
+   public:
+    graph(const shape& edges, auto body) {
+      std::vector<tf::Task> nodes;
+      nodes.reserve(edges.size());
+      for (std::size_t i = 0; i < edges.size(); ++i) {
+        nodes.push_back(flow_.emplace([body, i] { body(i); }));
+        for (const std::size_t earlier : edges.before(i)) nodes[earlier].precede(nodes[i]);
+      }
+    }
+
+    void run() { executor->corun(flow_); }
+
+   private:
+    tf::Taskflow flow_;
+  };
+
+  // The untyped pipeline, which leaves the items to its user.
+  static void pipeline(std::size_t tokens, u64 count, auto middle, auto last) {
+    std::vector<padded<u64>> items(tokens);
+    const auto item = [&](const tf::Pipeflow& at) -> u64& { return items[at.line()].value; };
+    auto source = [&](tf::Pipeflow& at) {
+      item(at) = at.token();
+      if (at.token() == count) at.stop();
+    };
+    tf::Pipeline stages(
+        tokens, tf::Pipe{tf::PipeType::SERIAL, std::move(source)},
+        tf::Pipe{tf::PipeType::PARALLEL, [&](tf::Pipeflow& at) { item(at) = middle(item(at)); }},
+        tf::Pipe{tf::PipeType::SERIAL, [&](tf::Pipeflow& at) { last(item(at)); }});
+    run_once([&](tf::Taskflow& flow) { flow.composed_of(stages); });
+  }
+
+  // The form with no futures, whose links pass the value through a variable.
+  static u64 chain(u64 links, auto step) {
+    padded<u64> state;
+    tf::TaskGroup tasks = executor->task_group();
+    tf::AsyncTask last = tasks.silent_dependent_async([] {});
+    for (u64 i = 0; i < links; ++i) {
+      last = tasks.silent_dependent_async([&] { state.value = step(state.value); }, last);
+    }
+    tasks.corun();
+    return state.value;
+  }
+};
+
 void enter(std::size_t threads, const session& body) {
   tf::Executor workers(threads);
   executor = &workers;
@@ -123,5 +206,7 @@ int main(int argc, char** argv) {
   add_loops<peer>(workloads);
   add_group<peer>(workloads);
   add_futures<peer>(workloads);
+  add_algorithms<algorithms>(workloads);
+  add_flows<flows>(workloads);
   return drive(argc, argv, workloads, enter);
 }
