@@ -85,6 +85,8 @@ class flow {
 
     [[nodiscard]] std::size_t backlog() const noexcept { return own_.size(); }
 
+    [[nodiscard]] std::uint64_t steps() const noexcept { return steps_ + 1; }
+
     // To be called before each step but the first. False if the thread is wanted elsewhere, and has
     // queued the step.
     [[nodiscard]] FILCH_INLINE bool goes_on_to(task& step) noexcept {

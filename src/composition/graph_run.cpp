@@ -46,6 +46,9 @@ class node_runner {
 
   // Returns the nodes that it has made ready.
   FILCH_INLINE graph_node* step(graph_node& node) noexcept {
+    // Each count waits for the one before, so their cache misses would not overlap by themselves.
+    const node_span followers = graph_.followers(node);
+    for (const graph_node* next : followers) platform::prefetch(&next->pending);
     if (stop_.is_due() || !(trace::is_on() ? visit_recorded(node) : visit(node))) {
       return abandon(&node);
     }
@@ -53,7 +56,7 @@ class node_runner {
     if (graph_node* const head = head_to_repeat(node)) return head;
 
     node_list ready;
-    for (graph_node* next : graph_.followers(node)) {
+    for (graph_node* next : followers) {
       if (next->count_down()) ready.append(*next);
     }
     if (ready.first() != ready.last() && stint_.backlog() > most_queued) {

@@ -102,10 +102,19 @@ class pipeline_run {
 class item_carrier {
  public:
   item_carrier(pipeline_run& run, worker& me, runner role) noexcept
-      : run_(run), stop_(run.tasks.stop), stint_(run.tasks, me, role) {}
+      : run_(run),
+        stop_(run.tasks.stop),
+        patience_(me.steal_patience),
+        stint_(run.tasks, me, role) {}
 
   ~item_carrier() {
     if (spare_ != nullptr) run_.free(*spare_);
+    // To take the source over gains the time of one item, however long it is then kept. Threads
+    // that thought otherwise would take it from each other all the time.
+    if (const auto items = static_cast<nanoseconds>(stint_.steps()); items > 1) {
+      const nanoseconds took = std::max<nanoseconds>(platform::now() - since_, 0);
+      patience_.discount(took - took / items);
+    }
   }
 
   item_carrier(const item_carrier&) = delete;
@@ -246,6 +255,8 @@ class item_carrier {
 
   pipeline_run& run_;
   halt& stop_;
+  patience& patience_;
+  const nanoseconds since_ = platform::now();
   flow::stint stint_;
   pipeline_item* spare_ = nullptr;  // empty, with its turns reset
   pipeline_item* unqueued_ = nullptr;

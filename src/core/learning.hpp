@@ -34,8 +34,12 @@ class patience {
   // Whether the thief's steals have long been losses, so that it should take only a sample.
   [[nodiscard]] bool is_exhausted() const noexcept { return pause_ == tuning::longest_patience; }
 
+  // For loot whose victim was left with nothing to do: this much of its time was no gain.
+  void discount(nanoseconds time) noexcept { no_gain_ += time; }
+
   // It keeps a balance, since in an uneven tree a few large steals pay for many small ones.
   void learn(nanoseconds loot_took, std::size_t tasks_moved) noexcept {
+    loot_took -= std::min(loot_took, std::exchange(no_gain_, 0));
     const nanoseconds cost =
         tuning::steal_cost + tuning::task_move_cost * static_cast<nanoseconds>(tasks_moved);
     profit_ = std::clamp<nanoseconds>(profit_ + loot_took - cost, 0, tuning::most_steal_profit);
@@ -46,6 +50,7 @@ class patience {
  private:
   nanoseconds pause_ = tuning::shortest_patience;
   nanoseconds profit_ = 0;
+  nanoseconds no_gain_ = 0;
 };
 
 // Loops too short to be worth a wake add up while they follow each other closely, since one wake

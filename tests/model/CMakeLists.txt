@@ -5,12 +5,13 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR CMAKE_CXX_FLAGS MATCHES "-fsanitize
 endif()
 
 get_target_property(library_sources filch SOURCES)
-list(FILTER library_sources INCLUDE REGEX "^(core|primitives|futures)/")
+list(FILTER library_sources INCLUDE REGEX "^(core|primitives|futures|composition)/")
 list(REMOVE_ITEM library_sources core/storage.cpp)
 list(TRANSFORM library_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 
 set(suites
-  litmus checker deque fork_stack roster join sleep loop future continuation priority task_group shutdown storage)
+  litmus checker deque fork_stack roster join sleep loop future continuation priority task_group
+  composition shutdown storage)
 list(TRANSFORM suites APPEND _models.cpp OUTPUT_VARIABLE model_sources)
 
 add_library(filch_model_library OBJECT ${library_sources})
