@@ -55,7 +55,7 @@ using worst_site = worst_in<decltype(losses::sites)>;
 std::optional<finding> serial_stretch(const facts& f) {
   const worst_in<decltype(losses::stretches)> worst{f, f.lost.stretches,
                                                     [](const auto& s) { return s.idle; }};
-  if (worst.total < least_loss) return std::nullopt;
+  if (worst.entry == nullptr || worst.total < least_loss) return std::nullopt;
   const auto& [place, cost] = *worst.entry;
   finding found{fault::serial,
                 label_of(f.recorded, place.site),
@@ -79,7 +79,7 @@ std::optional<finding> serial_stretch(const facts& f) {
 
 std::optional<finding> imbalance(const facts& f) {
   const worst_site worst{f, f.lost.sites, [](const auto& s) { return s.uneven_idle; }};
-  if (worst.total < least_loss) return std::nullopt;
+  if (worst.entry == nullptr || worst.total < least_loss) return std::nullopt;
   const auto& [site, cost] = *worst.entry;
   const std::string subject = phrase_for(f.recorded, site);
   finding found{
@@ -116,7 +116,7 @@ std::optional<finding> imbalance(const facts& f) {
 
 std::optional<finding> small_tasks(const facts& f) {
   const worst_site worst{f, f.lost.sites, [](const auto& s) { return s.overhead + s.brief_idle; }};
-  if (worst.total < least_loss) return std::nullopt;
+  if (worst.entry == nullptr || worst.total < least_loss) return std::nullopt;
   const auto& [site, cost] = *worst.entry;
   const std::string kind = site == none ? "fork" : f.recorded.sites[site].kind;
   const char* advice = "Give each task more to do, or replace them with one parallel_for.";
