@@ -1,3 +1,16 @@
+if(FILCH_TRACY AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  if(NOT TARGET Tracy::TracyClient)
+    find_package(Tracy CONFIG REQUIRED)
+  endif()
+  add_executable(tracy_test tracy_test.cpp)
+  target_link_libraries(tracy_test PRIVATE filch::filch Tracy::TracyClient)
+  filch_strict(tracy_test)
+  add_test(NAME Tracy.GetsZonesThreadNamesAndLocks
+    COMMAND unshare --map-root-user --net $<TARGET_FILE:tracy_test>)
+  set_tests_properties(Tracy.GetsZonesThreadNamesAndLocks PROPERTIES
+    TIMEOUT 60 ENVIRONMENT "TRACY_NO_SYS_TRACE=1;TRACY_NO_INVARIANT_CHECK=1")
+endif()
+
 # The program needs this library too, so only a build without the program can lack it.
 find_package(nlohmann_json CONFIG QUIET)
 if(NOT nlohmann_json_FOUND)
