@@ -1,0 +1,140 @@
+#include "filch/mpi/communicator.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <exception>
+#include <optional>
+#include <utility>
+
+#include "cores.hpp"
+#include "dealer.hpp"
+#include "filch/errors.hpp"
+#include "member.hpp"
+
+namespace filch::mpi {
+namespace {
+
+bool mpi_is_running() {
+  int started = 0;
+  int ended = 0;
+  MPI_Initialized(&started);
+  MPI_Finalized(&ended);
+  return started != 0 && ended == 0;
+}
+
+void require_mpi() {
+  if (!mpi_is_running()) {
+    throw std::logic_error("filch::mpi is used before MPI_Init_thread or after MPI_Finalize");
+  }
+}
+
+struct ending {
+  detail::message verdict;
+  std::exception_ptr own_error;
+};
+
+}  // namespace
+
+remote_error::remote_error(int rank, const std::string& message)
+    : std::runtime_error("rank " + std::to_string(rank) + ": " + message), rank_(rank) {}
+
+struct communicator::state {
+  state() = default;
+  state(const state&) = delete;
+  state& operator=(const state&) = delete;
+  ~state() {
+    if (ranks != MPI_COMM_NULL && mpi_is_running()) MPI_Comm_free(&ranks);
+  }
+
+  // A rank that cannot even pass messages ends the job, since the others would wait for ever.
+  ending take_part(const detail::loop& work) noexcept {
+    // MPI's own waits spin, which would take a core from the pool.
+    constexpr std::chrono::microseconds least_rest{20};
+    constexpr std::chrono::microseconds most_rest{1000};
+
+    detail::channel post(ranks);
+    std::optional<detail::dealer> dealer;
+    if (rank == detail::dealer_rank) dealer.emplace(work, post, size);
+    detail::member me(work, post, rank, *threads, has_threads);
+    for (auto rest = least_rest; !me.verdict();) {
+      const bool worked = me.poll();
+      if ((dealer && dealer->poll()) || worked) {
+        rest = least_rest;
+      } else {
+        me.rest(rest);
+        rest = std::min(rest + rest / 4, most_rest);
+      }
+    }
+    return {std::move(*me.verdict()), me.error() || !dealer ? me.error() : dealer->error()};
+  }
+
+  MPI_Comm ranks = MPI_COMM_NULL;
+  int rank = 0;
+  int size = 0;
+  std::optional<filch::pool> threads;
+  bool has_threads = false;
+  std::atomic<bool> in_loop{false};
+};
+
+communicator::communicator(MPI_Comm ranks, pool_options options)
+    : state_(std::make_unique<state>()) {
+  require_mpi();
+  int between_groups = 0;
+  if (ranks != MPI_COMM_NULL) MPI_Comm_test_inter(ranks, &between_groups);
+  if (ranks == MPI_COMM_NULL || between_groups != 0) {
+    throw std::invalid_argument("filch::mpi: the communicator is null or an intercommunicator");
+  }
+  state& self = *state_;
+  MPI_Comm_dup(ranks, &self.ranks);
+  MPI_Comm_set_errhandler(self.ranks, MPI_ERRORS_ARE_FATAL);
+  MPI_Comm_rank(self.ranks, &self.rank);
+  MPI_Comm_size(self.ranks, &self.size);
+
+  options = detail::with_share_of_host(std::move(options), self.ranks);
+  std::exception_ptr error;
+  try {
+    self.has_threads = self.threads.emplace(std::move(options)).try_start();
+  } catch (...) {
+    error = std::current_exception();
+  }
+  int first_to_fail = error ? self.rank : self.size;
+  MPI_Allreduce(MPI_IN_PLACE, &first_to_fail, 1, MPI_INT, MPI_MIN, self.ranks);
+  if (error) std::rethrow_exception(error);
+  if (first_to_fail < self.size) throw remote_error(first_to_fail, "its pool could not be made");
+}
+
+communicator::~communicator() = default;
+
+int communicator::rank() const noexcept { return state_->rank; }
+
+int communicator::size() const noexcept { return state_->size; }
+
+filch::pool& communicator::pool() noexcept { return *state_->threads; }
+
+detail::bytes detail::loop::run(communicator& ranks) const {
+  communicator::state& self = *ranks.state_;
+  require_mpi();
+  // Relaxed: it only catches a misuse, and orders nothing.
+  if (self.in_loop.exchange(true, std::memory_order_relaxed)) {
+    throw std::logic_error("filch::mpi: a communicator runs one loop at a time; nest filch's own");
+  }
+  auto [verdict, own_error] = self.take_part(*this);
+  self.in_loop.store(false, std::memory_order_relaxed);
+
+  if (own_error) std::rethrow_exception(own_error);
+  const auto culprit = static_cast<int>(verdict.values[0]);
+  switch (verdict.what) {
+    case verb::failed:
+      throw remote_error(culprit, unpack<std::string>(verdict.payload));
+    case verb::cancelled:
+      throw cancelled();
+    case verb::mismatch:
+      throw std::invalid_argument("filch::mpi: ranks 0 and " + std::to_string(culprit) +
+                                  " differ in the loop's bounds, grain or type of value");
+    default:
+      return std::move(verdict.payload);
+  }
+}
+
+}  // namespace filch::mpi
