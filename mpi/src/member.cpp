@@ -84,11 +84,7 @@ void member::start(std::uint64_t begin, std::uint64_t end) {
     return outcome{{verb::partial, {begin, end}, channel::checked(std::move(value))},
                    std::chrono::steady_clock::now() - since};
   };
-  try {
-    running_.push_back(threads_.submit(run));
-  } catch (...) {
-    fail(std::current_exception());
-  }
+  running_.push_back(threads_.submit(run));
 }
 
 void member::finish(future<outcome> chunk) {
