@@ -1,13 +1,13 @@
 # Thin wrappers over the CMake presets. Each installs the packages that it needs.
 BUILD_PACKAGES = g++ cmake ninja-build libhwy-dev libpng-dev libcli11-dev nlohmann-json3-dev
 TEST_PACKAGES = $(BUILD_PACKAGES) libgtest-dev pkg-config python3 zlib1g-dev
-CLANG_PACKAGES = clang-19 libclang-rt-19-dev
+CLANG_PACKAGES = clang-19 libclang-rt-19-dev libhwloc-dev
 
 # $(call build,PRESET) and $(call check,PRESET)
 build = cmake --preset $(1) $(CMAKE_FLAGS) && cmake --build --preset $(1)
 check = $(call build,$(1)) && ctest --preset $(1)
 
-.PHONY: run test tsan asan models weaken soak platforms rust lint bench clean
+.PHONY: run test tsan asan models weaken soak platforms packages rust lint bench clean
 
 run:
 	@tools/need $(BUILD_PACKAGES)
@@ -38,6 +38,11 @@ soak:
 
 platforms:
 	tests/platforms/run $(ARGS)
+
+packages:
+	@tools/need $(TEST_PACKAGES) git dpkg-dev file
+	$(call build,release)
+	tests/install/run build/release
 
 rust:
 	rust/check

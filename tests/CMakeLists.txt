@@ -41,9 +41,3 @@ if(FILCH_BUILD_MODELS)
   add_subdirectory(model)
   add_subdirectory(sharing)
 endif()
-
-if(FILCH_BUILD_CLI AND UNIX AND NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  add_test(NAME Install.ServesAProgramOutsideTheTree
-    COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/install/run" "${PROJECT_BINARY_DIR}" "${CMAKE_CXX_COMPILER}")
-  set_tests_properties(Install.ServesAProgramOutsideTheTree PROPERTIES TIMEOUT 180)
-endif()

@@ -14,6 +14,7 @@
 #include "filch/parallel_for.hpp"
 #include "filch/parallel_reduce.hpp"
 #include "filch/pipeline.hpp"
+#include "filch/placement.hpp"
 #include "filch/pool.hpp"
 #include "filch/priority.hpp"
 #include "filch/promise.hpp"

@@ -33,6 +33,18 @@ MODEL(loop, two_callers, usual) {
   concurrently(caller, caller);
 }
 
+// In a placed pool no slice is taken back, and a caller from outside may run none.
+MODEL(loop, slices_at_home, usual) {
+  any_pool pool({.threads = 2, .placement = {.pin = true}});
+  const auto loop = [] {
+    std::array<work, 2> items;
+    filch::parallel_for(0, items.size(), [&](std::size_t i) { items[i].run(); },
+                        {.schedule = filch::schedule::fixed});
+    check_all(items);
+  };
+  concurrently([&] { pool.run(loop); }, [&] { pool.submit(loop).get(); });
+}
+
 // An offer may take the very worker that a task was counting on.
 MODEL(loop, beside_a_task, usual) {
   any_pool pool(3);

@@ -4,6 +4,9 @@ filch_add_test(process_test
   LIBRARIES filch_test_faults
   LABEL process)
 target_include_directories(process_test PRIVATE ${PROJECT_SOURCE_DIR}/src)
+if(BUILD_SHARED_LIBS)  # which hides it
+  target_sources(process_test PRIVATE ${PROJECT_SOURCE_DIR}/src/platform/cgroup.cpp)
+endif()
 
 add_library(test_plugin MODULE plugin.cpp)
 target_link_libraries(test_plugin PRIVATE filch::filch)

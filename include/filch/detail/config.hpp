@@ -1,6 +1,10 @@
 // What differs between compilers and builds.
 #pragma once
 
+#if __cplusplus < 202002L && !(defined(_MSVC_LANG) && _MSVC_LANG >= 202002L)
+#error "filch needs C++20: compile with -std=c++20"
+#endif
+
 #include <cstddef>
 
 #if defined(__cpp_exceptions) || defined(_CPPUNWIND)
