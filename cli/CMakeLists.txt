@@ -23,7 +23,7 @@ add_library(filch_cli_core STATIC
   mandelbrot/render.cpp
   mandelbrot/run.cpp)
 target_include_directories(filch_cli_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(filch_cli_core PUBLIC filch::filch PRIVATE hwy::hwy nlohmann_json::nlohmann_json PNG::PNG)
+target_link_libraries(filch_cli_core PUBLIC filch::filch PRIVATE nlohmann_json::nlohmann_json)
 # A fused multiply-add rounds once where the formula rounds twice, which changes counts.
 target_compile_options(filch_cli_core PUBLIC -ffp-contract=off)
 filch_strict(filch_cli_core)
@@ -35,12 +35,13 @@ set_target_properties(filch_cli PROPERTIES
 target_compile_definitions(filch_cli PRIVATE FILCH_CLI_VERSION="${PROJECT_VERSION}")
 target_link_libraries(filch_cli PRIVATE filch_cli_core filch::filch CLI11::CLI11)
 filch_strict(filch_cli)
+include(static/link.cmake)  # Highway and libpng
 
-foreach(part scan report sweep watch info)
-  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt")
-    add_subdirectory(${part})
-  endif()
-endforeach()
+add_subdirectory(scan)
+add_subdirectory(report)
+add_subdirectory(sweep)
+add_subdirectory(watch)
+add_subdirectory(info)
 
 include(GNUInstallDirs)
 if(BUILD_SHARED_LIBS)

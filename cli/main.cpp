@@ -14,22 +14,12 @@
 #include "common/command.hpp"
 #include "common/text.hpp"
 #include "common/usage_error.hpp"
-#include "mandelbrot/command.hpp"
-#if __has_include("scan/command.hpp")
-#include "scan/command.hpp"
-#endif
-#if __has_include("report/command.hpp")
-#include "report/command.hpp"
-#endif
-#if __has_include("sweep/command.hpp")
-#include "sweep/command.hpp"
-#endif
-#if __has_include("watch/command.hpp")
-#include "watch/command.hpp"
-#endif
-#if __has_include("info/command.hpp")
 #include "info/command.hpp"
-#endif
+#include "mandelbrot/command.hpp"
+#include "report/command.hpp"
+#include "scan/command.hpp"
+#include "sweep/command.hpp"
+#include "watch/command.hpp"
 
 namespace {
 
@@ -77,22 +67,8 @@ void add(CLI::App& program, const cli::command& command) {
 
 int dispatch(int argc, char** argv) {
   const std::vector<cli::command> commands{
-      cli::mandelbrot::describe(),
-#if __has_include("scan/command.hpp")
-      cli::scan::describe(),
-#endif
-#if __has_include("report/command.hpp")
-      cli::report::describe(),
-#endif
-#if __has_include("sweep/command.hpp")
-      cli::sweep::describe(),
-#endif
-#if __has_include("watch/command.hpp")
-      cli::watch::describe(),
-#endif
-#if __has_include("info/command.hpp")
-      cli::info::describe(),
-#endif
+      cli::mandelbrot::describe(), cli::scan::describe(),  cli::report::describe(),
+      cli::sweep::describe(),      cli::watch::describe(), cli::info::describe(),
   };
   CLI::App app{"Programs that run on filch, a work-stealing scheduler for C++20.", "filch"};
   app.set_version_flag("--version", "filch " FILCH_CLI_VERSION);

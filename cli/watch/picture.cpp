@@ -109,7 +109,7 @@ lines frame(const snapshot& now, const snapshot& earlier, std::size_t rows, bool
   if (all.size() > rows) {
     const std::size_t hidden = all.size() - rows + 1;
     all.resize(rows);
-    all.back() = "(" + counted(hidden, "more line") + ")";
+    all.back() = '(' + counted(hidden, "more line") + ')';
   }
   return all;
 }
