@@ -6,10 +6,18 @@ filch_add_test(tools_test SOURCES tools_test.cpp LIBRARIES filch_cli_core)
 function(filch_add_program_test name module)
   add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest ${module}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(${name} PROPERTIES
-    TIMEOUT 180 ENVIRONMENT "FILCH_PROGRAM=$<TARGET_FILE:filch_cli>")
+  set(environment
+    FILCH_PROGRAM=$<TARGET_FILE:filch_cli>
+    PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/report)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 180 ENVIRONMENT "${environment}")
 endfunction()
 
 filch_add_program_test(Tools.Sweep commands_test.Sweep)
 filch_add_program_test(Tools.Watch commands_test.Watch)
 filch_add_program_test(Tools.Info commands_test.Info)
+
+# The page is the same from every build, and only an optimized one reads a million events quickly.
+if(CMAKE_BUILD_TYPE STREQUAL "Release")
+  filch_add_program_test(Tools.ReportPage page_test)
+  set_tests_properties(Tools.ReportPage PROPERTIES SKIP_REGULAR_EXPRESSION "skipped=")
+endif()

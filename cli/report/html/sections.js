@@ -32,8 +32,8 @@ function fillFindings({ findings, labels, judgedCores }, show) {
     return element(
       "article",
       { class: "finding" },
-      element("p", { class: "loss" }, percent(loss, 1), element("small", {}, `of ${counted(judgedCores, "core")}`)),
-      element("div", {}, element("h3", {}, title), element("p", {}, evidence), element("p", {}, advice)),
+      element("p", { class: "loss" }, percent(loss, 1), element("small", {}, `of ${counted(judgedCores, "core")} wasted`)),
+      element("div", {}, element("h3", {}, title), element("p", {}, evidence), element("p", {}, element("b", {}, "Try: "), advice)),
       button,
     );
   };
