@@ -117,6 +117,22 @@ FILCH_C_API filch_status filch_with_priority(int priority, filch_task_fn body, v
 FILCH_C_API filch_status filch_join(filch_task_fn left, void* left_context, filch_task_fn right,
                                     void* right_context);
 
+/* The same in two calls, so that you call the branches and the compiler can inline them. */
+typedef struct filch_fork {
+  uint64_t reserved[8];
+} filch_fork;
+
+/* 1 if `right` is now on offer. Then run the left branch, and call one of the next two: once, on
+ * this thread, and after those for any fork begun since. `fork` must stay in place until then.
+ * 0 if nothing was done, as outside every join: call `filch_join` instead. */
+FILCH_C_API int filch_fork_begin(filch_fork* fork, void (*right)(void* context), void* context);
+
+/* 1 if `right` has been run, and has finished. 0 if it is yours to run. */
+FILCH_C_API int filch_fork_end(filch_fork* fork);
+
+/* Waits for `right` if it has started. Otherwise it never will. */
+FILCH_C_API void filch_fork_abandon(filch_fork* fork);
+
 /* ---- Loops. A range runs from `begin` up to `end`, and is empty if reversed. */
 
 enum {

@@ -5,7 +5,7 @@ use crate::ffi::{self, Context, Status, TaskFn};
 use crate::unwind::{Failure, Panic, catch, discard};
 use std::mem;
 
-enum Call<F, R> {
+pub(crate) enum Call<F, R> {
     Ready(F),
     Running,
     Returned(R),
@@ -14,7 +14,7 @@ enum Call<F, R> {
 
 impl<F: FnOnce() -> R, R> Call<F, R> {
     #[inline]
-    fn context(&mut self) -> Context {
+    pub fn context(&mut self) -> Context {
         std::ptr::from_mut(self).cast()
     }
 
@@ -22,7 +22,7 @@ impl<F: FnOnce() -> R, R> Call<F, R> {
     ///
     /// `context` is a `Self` that nothing else uses meanwhile. Unless this is the thread that made
     /// it, `F` and `R` are `Send`.
-    unsafe extern "C" fn run(context: Context) -> Status {
+    pub unsafe extern "C" fn run(context: Context) -> Status {
         // SAFETY: the caller's promise.
         let call = unsafe { &mut *context.cast::<Self>() };
         let Self::Ready(body) = mem::replace(call, Self::Running) else {
@@ -37,7 +37,7 @@ impl<F: FnOnce() -> R, R> Call<F, R> {
     }
 
     /// Its panic, if any. Whatever else it holds is dropped.
-    fn into_panic(self) -> Option<Panic> {
+    pub fn into_panic(self) -> Option<Panic> {
         match self {
             Self::Panicked(payload) => Some(payload),
             unused => {
@@ -63,64 +63,6 @@ pub(crate) unsafe fn call_inside<F: FnOnce() -> R, R>(
         Call::Returned(result) => result,
         Call::Panicked(payload) => Failure::Panic(payload).raise(()),
         unused => Failure::Scheduler(Error::last(status)).raise(unused),
-    }
-}
-
-/// Runs both closures, in parallel if a worker is free, and returns their results.
-///
-/// The calling thread runs `a`. A fork costs a few nanoseconds, so recursion needs no cut-off.
-///
-/// ```
-/// fn fib(n: u32) -> u64 {
-///     if n < 2 {
-///         return n.into();
-///     }
-///     let (a, b) = filch::join(|| fib(n - 1), || fib(n - 2));
-///     a + b
-/// }
-/// assert_eq!(fib(20), 6765);
-/// ```
-///
-/// # Panics
-///
-/// If `a` panics and `b` has not started, it never does. If both panic, that of `a` is resumed.
-#[inline]
-pub fn join<A, B, RA, RB>(a: A, b: B) -> (RA, RB)
-where
-    A: FnOnce() -> RA + Send,
-    B: FnOnce() -> RB + Send,
-    RA: Send,
-    RB: Send,
-{
-    let (mut left, mut right) = (Call::Ready(a), Call::Ready(b));
-    // SAFETY: each callback is called at most once, with its own context, and has ended when this
-    // returns, however it fails. The closures and their results are `Send`.
-    let status = unsafe {
-        ffi::filch_join(
-            Call::<A, RA>::run,
-            left.context(),
-            Call::<B, RB>::run,
-            right.context(),
-        )
-    };
-    match (left, right) {
-        (Call::Returned(a), Call::Returned(b)) => (a, b),
-        (left, right) => fail_join(status, left, right),
-    }
-}
-
-#[cold]
-#[inline(never)]
-fn fail_join<A, B, RA, RB>(status: Status, left: Call<A, RA>, right: Call<B, RB>) -> !
-where
-    A: FnOnce() -> RA,
-    B: FnOnce() -> RB,
-{
-    let error = Error::last(status);
-    match (left.into_panic(), right.into_panic()) {
-        (Some(first), second) => Failure::Panic(first).raise(second),
-        (None, Some(second)) => Failure::Panic(second).raise(()),
-        (None, None) => error.raise(),
     }
 }
 

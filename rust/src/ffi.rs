@@ -29,6 +29,9 @@ pub struct Group([u8; 0]);
 pub struct Future([u8; 0]);
 
 #[repr(C)]
+pub struct Fork([u64; 8]);
+
+#[repr(C)]
 pub struct PoolOptions {
     pub struct_size: usize,
     pub name: *const c_char,
@@ -101,6 +104,14 @@ unsafe extern "C" {
         right: TaskFn,
         right_context: Context,
     ) -> Status;
+
+    pub fn filch_fork_begin(
+        fork: *mut Fork,
+        right: unsafe extern "C" fn(Context),
+        context: Context,
+    ) -> c_int;
+    pub fn filch_fork_end(fork: *mut Fork) -> c_int;
+    pub fn filch_fork_abandon(fork: *mut Fork);
 
     pub fn filch_parallel_for_slices(
         begin: i64,

@@ -27,6 +27,7 @@ mod call;
 mod error;
 mod ffi;
 mod index;
+mod join;
 mod loops;
 mod pool;
 mod reduce;
@@ -34,9 +35,10 @@ mod scope;
 mod spawn;
 mod unwind;
 
-pub use call::{Priority, blocking, join, with_priority};
+pub use call::{Priority, blocking, with_priority};
 pub use error::{Error, ErrorKind};
 pub use index::LoopIndex;
+pub use join::join;
 pub use loops::{
     Loop, for_each_thread, parallel_for, parallel_for_chunks_mut, parallel_for_slices,
 };

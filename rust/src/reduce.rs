@@ -88,15 +88,15 @@ where
         left: *mut c_void,
         right: *mut c_void,
     ) -> Status {
-        // SAFETY: as in `slice`. Both hold a value: the core never combines `right` again, nor
-        // `left` after a failure.
-        let (shared, out, operands) = unsafe {
-            let (left, right) = (Slot::<T>::at(left), Slot::<T>::at(right));
-            let operands = (left.take(), right.take());
-            (Shared::<(S, C)>::at(context), left, operands)
-        };
+        // SAFETY: as in `slice`.
+        let (shared, out) = unsafe { (Shared::<(S, C)>::at(context), Slot::at(left)) };
         shared.panics.guard(|| {
-            let (left, right) = operands.0.zip(operands.1).expect("both hold a value");
+            // SAFETY: both hold a value. The core never combines `right` again, nor `left` after a
+            // failure.
+            let (left, right) = unsafe { (out.take(), Slot::at(right).take()) };
+            let (Some(left), Some(right)) = (left, right) else {
+                unreachable!("both hold a value");
+            };
             out.put(shared.body.1(left, right));
             ffi::OK
         })

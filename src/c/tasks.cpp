@@ -1,13 +1,16 @@
 // Joins, groups and single tasks, for C.
 #include <future>
 #include <memory>
+#include <new>
 #include <optional>
+#include <type_traits>
 #include <utility>
 
 #include "c/boundary.hpp"
 #include "filch/future.hpp"
 #include "filch/join.hpp"
 #include "filch/pool.hpp"
+#include "filch/split_join.hpp"
 #include "filch/task_group.hpp"
 
 struct filch_group {
@@ -22,6 +25,19 @@ struct filch_future {
 
 namespace filch::c {
 namespace {
+
+// On 32-bit x86, C aligns a 64-bit word less strictly than an atomic one needs.
+void* room_in(filch_fork* fork) noexcept {
+  constexpr std::size_t slack = (alignof(split_join) - 1) & ~(alignof(filch_fork) - 1);
+  static_assert(sizeof(split_join) + slack <= sizeof(filch_fork) &&
+                std::is_trivially_destructible_v<split_join>);
+  return reinterpret_cast<std::byte*>(fork) +
+         ((0 - reinterpret_cast<std::uintptr_t>(fork)) & slack);
+}
+
+split_join& begun(filch_fork* fork) noexcept {
+  return *std::launder(static_cast<split_join*>(room_in(fork)));
+}
 
 class spawned_callback {
  public:
@@ -84,6 +100,19 @@ FILCH_C_API filch_status filch_join(filch_task_fn left, void* left_context, filc
     const auto [first_code, second_code] = join(run_first, run_second);
     return pass_on(first_code != FILCH_OK ? first_code : second_code);
   });
+}
+
+FILCH_C_API int filch_fork_begin(filch_fork* fork, void (*right)(void*), void* context) {
+  if (fork == nullptr || right == nullptr) return 0;
+  return (::new (room_in(fork)) split_join(right, context))->begin() ? 1 : 0;
+}
+
+FILCH_C_API int filch_fork_end(filch_fork* fork) {
+  return fork != nullptr && begun(fork).end() ? 1 : 0;
+}
+
+FILCH_C_API void filch_fork_abandon(filch_fork* fork) {
+  if (fork != nullptr) begun(fork).abandon();
 }
 
 FILCH_C_API filch_status filch_group_create(filch_group** group, filch_pool* pool) {

@@ -110,6 +110,58 @@ static void test_a_failed_branch_stops_the_one_not_started(void) {
   CHECK(count_of(ENDED) == 0);
 }
 
+static void split_fib(void* context);
+
+static filch_status split_fib_branch(void* context) {
+  split_fib(context);
+  return 0;
+}
+
+static void split_fib(void* context) {
+  struct fib* const job = context;
+  struct fib a = {job->n - 1, 0}, b = {job->n - 2, 0};
+  filch_fork fork;
+  if (job->n < 2) {
+    a.result = job->n;
+  } else if (filch_fork_begin(&fork, split_fib, &b)) {
+    count_add(STARTED, 1);
+    split_fib(&a);
+    if (!filch_fork_end(&fork)) split_fib(&b);
+  } else {
+    OK(filch_join(split_fib_branch, &a, split_fib_branch, &b));
+  }
+  job->result = a.result + b.result;
+}
+
+static void test_all_but_the_outermost_join_may_be_split(void) {
+  struct fib job = {20, 0};
+  split_fib(&job);
+  CHECK(job.result == 6765 && count_of(STARTED) == 10945 - 1);
+}
+
+static void start_then_end(void* context) {
+  count_add(STARTED, 1);
+  count_end(context);
+}
+
+static filch_status fork_for_a_thief(void* context) {
+  filch_fork fork;
+  CHECK(!filch_fork_begin(NULL, start_then_end, NULL) && !filch_fork_begin(&fork, NULL, NULL));
+  CHECK(filch_fork_begin(&fork, start_then_end, context));
+  count_await(STARTED, 1);
+  CHECK(filch_fork_end(&fork) && count_of(ENDED) == 1);
+  CHECK(filch_fork_begin(&fork, start_then_end, context));
+  count_await(STARTED, 2);
+  filch_fork_abandon(&fork);
+  CHECK(count_of(ENDED) == 2);
+  return 0;
+}
+
+static void test_a_stolen_fork_is_waited_for(void) {
+  int zero = 0;
+  OK(filch_join(fork_for_a_thief, NULL, return_code, &zero));
+}
+
 /* ---- Loops */
 
 struct marks {
@@ -572,6 +624,8 @@ static struct test tests[] = {
     TEST(joins_recurse_and_run_at_once),
     TEST(join_returns_the_leftmost_code),
     TEST(a_failed_branch_stops_the_one_not_started),
+    TEST(all_but_the_outermost_join_may_be_split),
+    TEST(a_stolen_fork_is_waited_for),
     TEST(loops_cover_their_range_once),
     TEST(one_thread_gets_the_widest_range_whole),
     TEST(a_failed_item_ends_a_vast_loop),

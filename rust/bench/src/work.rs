@@ -28,8 +28,12 @@ pub fn sum(values: &[f32]) -> f32 {
     let blocks = values.chunks_exact(lanes.len());
     let rest = blocks.remainder();
     for block in blocks {
-        lanes = array::from_fn(|lane| lanes[lane] + block[lane]);
+        for (lane, value) in lanes.iter_mut().zip(block) {
+            *lane += value;
+        }
     }
+    // Left to see how they are added up, the compiler shuffles the lanes inside the loop.
+    let lanes = black_box(lanes);
     let quarter = |i: usize| (lanes[i] + lanes[i + 4]) + (lanes[i + 8] + lanes[i + 12]);
     let total = (quarter(0) + quarter(1)) + (quarter(2) + quarter(3));
     rest.iter().fold(total, |total, value| total + value)

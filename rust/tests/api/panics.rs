@@ -1,7 +1,7 @@
 //! A panic that reached C++ would abort the whole test program.
 
 use crate::loops::SCHEDULES;
-use crate::support::{Counter, OnDrop, busy_pool, fail, panic_of, pool};
+use crate::support::{Counter, OnDrop, at_both_depths, busy_pool, fail, panic_of, pool};
 use filch::Pool;
 use std::panic;
 use std::sync::Arc;
@@ -22,8 +22,10 @@ fn every_call_resumes_a_panic_and_the_pool_goes_on() {
         || filch::parallel_reduce(0..1000, (), |_| (), |(), ()| fail("x")),
     ];
     for call in calls {
-        assert_eq!(panic_of(|| pool.run(call)), "x");
-        assert_eq!(pool.run(|| filch::join(|| 1, || 2)), (1, 2));
+        at_both_depths(&pool, || {
+            assert_eq!(panic_of(call), "x");
+            assert_eq!(filch::join(|| 1, || 2), (1, 2));
+        });
     }
     let no_chunk = || filch::parallel_for_chunks_mut(&mut [0], 0, |_, _| ());
     assert!(panic_of(no_chunk).contains("chunk size"));
@@ -31,23 +33,31 @@ fn every_call_resumes_a_panic_and_the_pool_goes_on() {
 
 #[test]
 fn join_waits_for_the_other_branch_and_prefers_the_left_panic() {
-    let (started, unwound) = (Counter::default(), Counter::default());
-    let left = || {
-        let _unwinding = OnDrop(|| _ = unwound.add());
-        started.meet(2);
-        fail("left");
-    };
-    let right = || {
-        started.meet(2);
-        unwound.wait_for(1);
-        unwound.add();
-        fail("right");
-    };
-    assert_eq!(
-        panic_of(|| pool(2).run(|| filch::join(left, right))),
-        "left"
-    );
-    assert_eq!(unwound.get(), 2);
+    at_both_depths(&pool(2), || {
+        let (started, unwound) = (Counter::default(), Counter::default());
+        let left = || {
+            let _unwinding = OnDrop(|| _ = unwound.add());
+            started.meet(2);
+            fail("left");
+        };
+        let right = || {
+            started.meet(2);
+            unwound.wait_for(1);
+            unwound.add();
+            fail("right");
+        };
+        assert_eq!(panic_of(|| filch::join(left, right)), "left");
+        assert_eq!(unwound.get(), 2);
+    });
+}
+
+#[test]
+fn a_stolen_branch_brings_its_panic_back() {
+    at_both_depths(&pool(2), || {
+        let started = Counter::default();
+        let right = || (started.meet(2), fail("right"));
+        assert_eq!(panic_of(|| filch::join(|| started.meet(2), right)), "right");
+    });
 }
 
 #[test]
@@ -58,7 +68,7 @@ fn work_that_never_starts_is_dropped_once() {
         let (ran, owned) = (&ran, OnDrop(|| _ = dropped.add()));
         move || _ = (ran.add(), &owned)
     };
-    pool.run(|| {
+    at_both_depths(&pool, || {
         assert_eq!(panic_of(|| filch::join(|| fail("x"), work())), "x");
         let abandoned = || {
             filch::scope(|s| {
@@ -69,7 +79,7 @@ fn work_that_never_starts_is_dropped_once() {
         assert_eq!(panic_of(abandoned), "y");
     });
     drop(release);
-    assert_eq!((ran.get(), dropped.get()), (0, 11));
+    assert_eq!((ran.get(), dropped.get()), (0, 22));
 }
 
 #[test]
@@ -114,8 +124,7 @@ fn a_reduction_drops_each_value_once_whichever_call_panics() {
 #[test]
 fn destructors_that_panic_do_not_abort() {
     let bomb = || OnDrop(|| fail("drop"));
-    let pool = pool(2);
-    pool.run(|| {
+    at_both_depths(&pool(2), || {
         assert_eq!(panic_of(|| filch::join(bomb, || fail("x"))), "x");
         let armed = bomb();
         assert_eq!(panic_of(|| filch::join(|| fail("x"), || drop(armed))), "x");

@@ -21,6 +21,12 @@ pub fn busy_pool() -> (Pool, mpsc::Sender<()>) {
     (pool, release)
 }
 
+/// Calls `body` in `pool` twice: an outermost join takes another path than those inside it.
+pub fn at_both_depths(pool: &Pool, body: impl Fn() + Sync) {
+    pool.run(&body);
+    pool.run(|| filch::join(&body, || ()));
+}
+
 #[derive(Default)]
 pub struct Counter(AtomicUsize);
 

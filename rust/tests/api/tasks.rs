@@ -1,4 +1,4 @@
-use crate::support::{Counter, busy_pool, fail, panic_of, pool};
+use crate::support::{Counter, at_both_depths, busy_pool, fail, panic_of, pool};
 use filch::{JoinHandle, Scope};
 use std::pin::{Pin, pin};
 use std::sync::{Arc, Mutex, mpsc};
@@ -35,15 +35,43 @@ fn block_on<F: Future>(future: F) -> F::Output {
 
 #[test]
 fn branches_run_at_once_and_borrow_mutably() {
-    let (arrived, mut pair) = (Counter::default(), [0, 0]);
-    let [a, b] = &mut pair;
-    let set = |place: &mut i32, value| {
-        arrived.meet(2);
-        *place = value;
-        Box::new(value)
-    };
-    let results = pool(2).run(|| filch::join(|| set(a, 1), || set(b, 2)));
-    assert_eq!((pair, *results.0, *results.1), ([1, 2], 1, 2));
+    at_both_depths(&pool(2), || {
+        let (arrived, mut pair) = (Counter::default(), [0, 0]);
+        let [a, b] = &mut pair;
+        let set = |place: &mut i32, value| {
+            arrived.meet(2);
+            *place = value;
+            Box::new(value)
+        };
+        let results = filch::join(|| set(a, 1), || set(b, 2));
+        assert_eq!((pair, *results.0, *results.1), ([1, 2], 1, 2));
+    });
+}
+
+#[test]
+fn joins_nest_deeply_and_a_panic_may_come_from_any_leaf() {
+    fn chain(depth: u32) -> u32 {
+        match depth {
+            0 => 0,
+            _ => filch::join(|| chain(depth - 1), || 1).0 + 1,
+        }
+    }
+    fn leaves(first: u32, count: u32, failing: u32) -> Vec<u32> {
+        (count == 1 && first == failing).then(|| fail("leaf"));
+        if count == 1 {
+            return vec![first];
+        }
+        let half = |offset| move || leaves(first + offset, count / 2, failing);
+        let (left, right) = filch::join(half(0), half(count / 2));
+        [left, right].concat()
+    }
+    let pool = pool(4);
+    let tall = thread::Builder::new().stack_size(16 << 20);
+    assert_eq!(tall.spawn(|| chain(2000)).unwrap().join().unwrap(), 2000);
+    for failing in (0..1024).step_by(31) {
+        assert_eq!(panic_of(|| pool.run(|| leaves(0, 1024, failing))), "leaf");
+        assert!(pool.run(|| leaves(0, 1024, 1024)).into_iter().eq(0..1024));
+    }
 }
 
 #[test]
