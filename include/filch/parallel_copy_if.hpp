@@ -25,7 +25,7 @@ Out parallel_copy_if(Range&& range, Out out, Predicate&& keep, const loop_option
   const detail::numbered<Range> input(range);
   const detail::by_offset<Out> output{std::move(out)};
   const detail::block_scan blocks(input.size(), options, where);
-  enum class verdict : bool {};  // unlike a char, it aliases nothing
+  enum class verdict : bool { drop, take };  // unlike a char, it aliases nothing
   std::vector<verdict> verdicts(static_cast<std::size_t>(blocks.window()));
 
   const auto choose = [&](std::uint64_t begin, std::uint64_t end) {
@@ -52,7 +52,7 @@ Out parallel_copy_if(Range&& range, Out out, Predicate&& keep, const loop_option
       std::size_t kept = 0;
       for (std::uint64_t i = 0; i < batch; ++i) {
         chosen[kept] = static_cast<std::uint8_t>(i);
-        kept += static_cast<bool>(*next++);
+        kept += *next++ == verdict::take;
       }
       for (std::size_t k = 0; k < kept; ++k, ++to) *to = in[begin + chosen[k]];
       begin += batch;
