@@ -1,6 +1,7 @@
 // The `filch` program: picks a subcommand, and turns a failure into a message and an exit status.
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cstdlib>
 #include <exception>
 #include <iostream>
@@ -66,10 +67,15 @@ void add(CLI::App& program, const cli::command& command) {
 }
 
 int dispatch(int argc, char** argv) {
-  const std::vector<cli::command> commands{
+  std::vector<cli::command> commands{
       cli::mandelbrot::describe(), cli::scan::describe(),  cli::report::describe(),
       cli::sweep::describe(),      cli::watch::describe(), cli::info::describe(),
   };
+  // Setting up the flags of every command would be a tenth of a small scan's time.
+  const auto named =
+      std::ranges::find(commands, std::string_view{argc > 1 ? argv[1] : ""}, &cli::command::name);
+  if (named != commands.end()) commands = {*named};
+
   CLI::App app{"Programs that run on filch, a work-stealing scheduler for C++20.", "filch"};
   app.set_version_flag("--version", "filch " FILCH_CLI_VERSION);
   app.require_subcommand(0, 1);

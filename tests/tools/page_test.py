@@ -142,6 +142,12 @@ class Page(unittest.TestCase):
         self.assertIn("50.0 ms waiting for a lock", self.tip(0.75, 0, depth=1))
         self.assertEqual(self.tip(0.25, 0, depth=None), ["cache-0", "100% working"])
 
+    def test_a_steal_is_an_arrow_that_can_be_hidden(self) -> None:
+        self.show(two_threads())
+        self.assertNotEqual(self.colour(0.1, 0), BLUE)
+        self.click_on("#arrows")
+        self.assertEqual(self.colour(0.1, 0), BLUE)
+
     def test_zooms_and_moves(self) -> None:
         self.show(two_threads())
         self.browser.mouse("Wheel", *self.point(0.75), deltaX=0, deltaY=-300)

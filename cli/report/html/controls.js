@@ -25,17 +25,25 @@ function tipAt(timeline, x, y) {
     return [
       heading(nameOf(bar.label)),
       element("div", { class: "site" }, bar.label.name ? bar.label.site : ""),
-      line(bar.activity, duration(bar.length)),
+      // A bar of work may enclose waits.
+      bar.activity === "working"
+        ? element("div", {}, duration(bar.length))
+        : line(bar.activity, duration(bar.length)),
       element("div", { class: "site" }, `from ${start}, on ${thread.name}`),
     ];
   }
   if (!strip) return thread && x < 0 ? [heading(thread.name)] : [];
   const pixel = { from: timeOf(timeline.view, x), to: timeOf(timeline.view, x + 1), width: 1 };
-  const shares = Object.entries(timeline.shares([thread], pixel)).map(([name, [share]]) => [name, share]);
+  const shares = Object.entries(timeline.shares([thread], pixel)).map(([name, [share]]) => [
+    name,
+    share,
+  ]);
   shares.push(["idle", shares.reduce((rest, [, share]) => rest - share, 1)]);
   return [
     heading(thread.name),
-    ...shares.filter(([, share]) => share > 1e-4).map(([name, share]) => line(name, percent(share, 1))),
+    ...shares
+      .filter(([, share]) => share > 1e-4)
+      .map(([name, share]) => line(name, percent(share, 1))),
   ];
 }
 
@@ -52,7 +60,8 @@ function onDrag(target, move, click) {
       previous = event;
     };
     const drag = new AbortController();
-    const listen = (type, listener) => target.addEventListener(type, listener, { signal: drag.signal });
+    const listen = (type, listener) =>
+      target.addEventListener(type, listener, { signal: drag.signal });
     listen("pointermove", follow);
     listen("pointercancel", () => drag.abort());
     listen("pointerup", () => {
@@ -71,7 +80,8 @@ function connectPointer(timeline) {
     const scale = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30;
     const sideways = event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY);
     // Over the names, or with nothing left to zoom out of, the wheel scrolls as usual.
-    const spent = !sideways && !event.ctrlKey && event.deltaY > 0 && timeline.span >= timeline.length;
+    const spent =
+      !sideways && !event.ctrlKey && event.deltaY > 0 && timeline.span >= timeline.length;
     if (x(event) < 0 || spent) return;
     event.preventDefault();
     showTip(event, []);
@@ -142,7 +152,14 @@ function connectControls(timeline) {
     if (event.key === "Enter") longest();
   };
 
-  const keys = { "+": zoomIn, "=": zoomIn, "-": zoomOut, 0: zoomAll, ArrowLeft: pan(-0.2), ArrowRight: pan(0.2) };
+  const keys = {
+    "+": zoomIn,
+    "=": zoomIn,
+    "-": zoomOut,
+    0: zoomAll,
+    ArrowLeft: pan(-0.2),
+    ArrowRight: pan(0.2),
+  };
   document.addEventListener("keydown", (event) => {
     const modified = event.ctrlKey || event.metaKey || event.altKey;
     if (modified || event.target === find("#search") || !Object.hasOwn(keys, event.key)) return;

@@ -3,7 +3,9 @@
 function drawCurve({ curve, work, span }) {
   const chart = find("#curve");
   const add = (tag, attributes, ...children) =>
-    chart.appendChild(filled(document.createElementNS(chart.namespaceURI, tag), attributes, children));
+    chart.appendChild(
+      filled(document.createElementNS(chart.namespaceURI, tag), attributes, children),
+    );
   const [left, right, top, bottom] = [40, 460, 22, 250];
 
   const mostCores = Math.max(2, ...curve.map(({ cores }) => cores));
@@ -12,27 +14,42 @@ function drawCurve({ curve, work, span }) {
   const highest = Math.floor(Math.max(1, ...powers) + 0.95);
   const x = (cores) => left + (Math.log2(cores) / Math.log2(mostCores)) * (right - left);
   const y = (speedup) =>
-    bottom - ((Math.max(Math.log2(speedup), lowest) - lowest) / (highest - lowest)) * (bottom - top);
+    bottom -
+    ((Math.max(Math.log2(speedup), lowest) - lowest) / (highest - lowest)) * (bottom - top);
   const line = (kind, points) =>
     add("polyline", { class: kind, points: points.map(([a, b]) => `${x(a)},${y(b)}`).join(" ") });
 
   for (let speedup = 2 ** lowest; speedup <= 2 ** highest; speedup *= 2) {
-    line("grid", [[1, speedup], [mostCores, speedup]]);
+    line("grid", [
+      [1, speedup],
+      [mostCores, speedup],
+    ]);
     add("text", { class: "left", x: left - 12, y: y(speedup) + 4 }, `${speedup}×`);
   }
   // No schedule beats the number of cores, or work / span.
   const limit = span > 0 ? Math.max(1, work / span) : Infinity;
   const knee = Math.min(limit, mostCores, 2 ** highest);
   line("bound", [[1, 1], [knee, knee], ...(knee === limit ? [[mostCores, knee]] : [])]);
-  line("predicted", curve.map(({ cores, speedup }) => [cores, speedup]));
+  line(
+    "predicted",
+    curve.map(({ cores, speedup }) => [cores, speedup]),
+  );
 
   for (const { cores, speedup, time } of curve) {
     const words = `${counted(cores, "core")}: ${threeDigits(speedup)}×, ${duration(time)}`;
     const point = add("circle", { cx: x(cores), cy: y(speedup), r: 4, "aria-label": words });
     point.onpointermove = (event) => showTip(event, [words]);
     point.onpointerleave = (event) => showTip(event, []);
-    add("text", { class: "value", x: x(cores), y: y(speedup) - 9 }, speedup.toFixed(speedup < 100 ? 1 : 0));
+    add(
+      "text",
+      { class: "value", x: x(cores), y: y(speedup) - 9 },
+      speedup.toFixed(speedup < 100 ? 1 : 0),
+    );
     add("text", { x: x(cores), y: bottom + 17 }, String(cores));
   }
-  add("text", { x: (left + right) / 2, y: bottom + 35 }, "Cores. Dashed: the most that work and span allow.");
+  add(
+    "text",
+    { x: (left + right) / 2, y: bottom + 35 },
+    "Cores. Dashed: the most that work and span allow.",
+  );
 }

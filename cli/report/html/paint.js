@@ -33,7 +33,8 @@ function freshPen(canvas, left) {
 function paintText(pen, text, x, y, room) {
   const fits = Math.floor(room / 6.5);
   if (fits < 3) return;
-  const shown = text.length > fits ? `${[...text.slice(0, 2 * fits)].slice(0, fits - 1).join("")}…` : text;
+  const shown =
+    text.length > fits ? `${[...text.slice(0, 2 * fits)].slice(0, fits - 1).join("")}…` : text;
   pen.fillText(shown, x, y, room);
 }
 
@@ -77,7 +78,7 @@ function paintStack(pen, theme, shares, full, top, height) {
 
 /** At most one bar for each pixel. `look(label, doing)` gives its text and colours. */
 function paintLane(pen, view, lane, top, look) {
-  for (let i = firstAbove(lane.end, view.from); lane.begin[i] < view.to; ) {
+  for (let i = firstAbove(lane.end, view.from); lane.begin[i] < view.to;) {
     const left = Math.max(0, Math.floor(xOf(view, lane.begin[i])));
     const right = clamp(Math.floor(xOf(view, lane.end[i])), left + 1, view.width);
     const { text, fill, ink } = look(lane.label[i], lane.doing[i]);
@@ -103,14 +104,14 @@ function ticksOf(view) {
   return ticks;
 }
 
-function paintArrow(pen, x0, y0, x1, y1) {
-  const angle = Math.atan2(y1 - y0, x1 - x0);
+/** An upright arrow, with a dot at its tail. */
+function paintArrow(pen, x, tail, head) {
+  const back = head - 6 * Math.sign(head - tail);
+  pen.fillRect(x - 1, tail - 1, 3, 3);
+  pen.fillRect(x, tail, 1, back - tail);
   pen.beginPath();
-  pen.moveTo(x0, y0);
-  pen.lineTo(x1, y1);
-  for (const turn of [-0.45, 0.45]) {
-    pen.moveTo(x1, y1);
-    pen.lineTo(x1 - 6 * Math.cos(angle + turn), y1 - 6 * Math.sin(angle + turn));
-  }
-  pen.stroke();
+  pen.moveTo(x + 0.5, head);
+  pen.lineTo(x - 2.5, back);
+  pen.lineTo(x + 3.5, back);
+  pen.fill();
 }

@@ -10,7 +10,11 @@ function fillHeader({ program, threads, cores, wall, work, span }) {
   const ratio = (time) => (time > 0 ? `${threeDigits(work / time)}×` : "none");
   find("#figures").append(
     figure("Time", duration(wall), "The length of the recording"),
-    figure("Threads", `${whole(threads)} on ${counted(cores, "core")}`, "The pool's size, and the cores that it could use"),
+    figure(
+      "Threads",
+      `${whole(threads)} on ${counted(cores, "core")}`,
+      "The pool's size, and the cores that it could use",
+    ),
     figure("Work", duration(work), "The time that one core would take"),
     figure("Span", duration(span), "The critical path: no number of cores can beat it"),
     figure("Speed-up", ratio(wall), "Work over time"),
@@ -32,8 +36,19 @@ function fillFindings({ findings, labels, judgedCores }, show) {
     return element(
       "article",
       { class: "finding" },
-      element("p", { class: "loss" }, percent(loss, 1), element("small", {}, `of ${counted(judgedCores, "core")} wasted`)),
-      element("div", {}, element("h3", {}, title), element("p", {}, evidence), element("p", {}, element("b", {}, "Try: "), advice)),
+      element(
+        "p",
+        { class: "loss" },
+        percent(loss, 1),
+        element("small", {}, `of ${counted(judgedCores, "core")} wasted`),
+      ),
+      element(
+        "div",
+        {},
+        element("h3", {}, title),
+        element("p", {}, evidence),
+        element("p", {}, element("b", {}, "Try: "), advice),
+      ),
       button,
     );
   };
@@ -61,7 +76,10 @@ function fillThreads({ workers, activities, wall }) {
     rows.append(
       tableRow(
         element("div", { title: name }, name),
-        splitBar(activities.map((activity, i) => [activity, split[i]]), wall),
+        splitBar(
+          activities.map((activity, i) => [activity, split[i]]),
+          wall,
+        ),
         percent(split[activities.indexOf("working")], wall),
         duration(cpu),
         ...[steals, voluntary, forced].map(whole),
@@ -86,7 +104,8 @@ function fillLocks({ locks }) {
   }
   const remark = (text) => find("#locks").append(element("p", { class: "hint" }, text));
   find("#locks .table").hidden = locks.length === 0;
-  if (locks.length === 0) remark("No filch::mutex was taken. Other kinds of lock are not recorded.");
+  if (locks.length === 0)
+    remark("No filch::mutex was taken. Other kinds of lock are not recorded.");
   if (locks.length > MOST_LOCKS) {
     remark(`And ${whole(locks.length - MOST_LOCKS)} with shorter waits, which --json lists.`);
   }

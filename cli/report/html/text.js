@@ -9,15 +9,24 @@ const ACTIVITY_WORDS = {
   idle: "idle",
 };
 
-const UNITS = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"], [1, "ns"]];
+const UNITS = [
+  [1e9, "s"],
+  [1e6, "ms"],
+  [1e3, "µs"],
+  [1, "ns"],
+];
 const unitOf = (ns) => UNITS.find(([size]) => ns >= size) ?? UNITS.at(-1);
 
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 const threeDigits = (value) => value.toFixed(value >= 100 ? 0 : value >= 10 ? 1 : 2);
 const whole = (number) => number.toLocaleString("en");
 const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
-const percent = (part, all) => `${all > 0 ? Math.round((100 * part) / all) : 0}%`;
 const nameOf = (label) => label.name || label.site;
+
+function percent(part, all) {
+  const hundredths = all > 0 ? (100 * part) / all : 0;
+  return hundredths > 0 && hundredths < 0.5 ? "<1%" : `${Math.round(hundredths)}%`;
+}
 
 function duration(ns) {
   const [size, unit] = unitOf(ns);

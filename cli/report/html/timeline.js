@@ -2,7 +2,7 @@
 
 const THREAD_GAP = 8;
 const LEAST_SPAN = 100; // nanoseconds
-const MOST_ARROWS = 150; // More would hide the bars.
+const MOST_ARROWS = 60; // More would hide the bars.
 const MOST_OPEN_LANES = 40;
 
 class Timeline {
@@ -73,7 +73,9 @@ class Timeline {
   search(query) {
     const part = query.trim().toLowerCase();
     const holds = (text) => text.toLowerCase().includes(part);
-    this.wanted = part ? this.report.labels.map(({ name, site }) => holds(name) || holds(site)) : null;
+    this.wanted = part
+      ? this.report.labels.map(({ name, site }) => holds(name) || holds(site))
+      : null;
     this.longest = null;
     let total = 0;
     for (const thread of this.threads) {
@@ -98,7 +100,8 @@ class Timeline {
     const thread = this.threads.find(({ bottom }) => y < bottom);
     if (!thread || x < 0) return { thread };
     if (y < this.laneTop(thread, 0)) return { thread, strip: true };
-    const lane = thread.open && thread.lanes[Math.floor((y - this.laneTop(thread, 0)) / LANE_HEIGHT)];
+    const lane =
+      thread.open && thread.lanes[Math.floor((y - this.laneTop(thread, 0)) / LANE_HEIGHT)];
     const i = lane ? lane.at(timeOf(this.view, x), this.span / this.view.width) : -1;
     if (i < 0) return { thread };
     const bar = {
@@ -114,7 +117,11 @@ class Timeline {
   shares(threads, view) {
     const shares = {};
     this.report.activities.forEach((activity, i) => {
-      if (activity !== "idle") shares[activity] = sharesOf(threads.map(({ states }) => states[i]), view);
+      if (activity !== "idle")
+        shares[activity] = sharesOf(
+          threads.map(({ states }) => states[i]),
+          view,
+        );
     });
     return shares;
   }
@@ -154,7 +161,13 @@ class Timeline {
     paintStack(pen, theme, shares, scale, 0, height);
     pen.fillStyle = theme.faint;
     paintText(pen, "Whole run", -this.gutter, height / 2 - 7, this.gutter - 6);
-    paintText(pen, `0 to ${counted(scale, "thread")}`, -this.gutter, height / 2 + 7, this.gutter - 6);
+    paintText(
+      pen,
+      `0 to ${counted(scale, "thread")}`,
+      -this.gutter,
+      height / 2 + 7,
+      this.gutter - 6,
+    );
     if (this.span >= this.length) return;
 
     const left = xOf(all, this.view.from);
@@ -186,7 +199,8 @@ class Timeline {
     pen.fillStyle = theme.rule;
     for (const { x } of ticks) pen.fillRect(x, top, 1, bottom - top);
     for (const thread of this.threads) {
-      if (thread.bottom > top && thread.top < bottom) this.#drawThread(pen, theme, thread, top, bottom);
+      if (thread.bottom > top && thread.top < bottom)
+        this.#drawThread(pen, theme, thread, top, bottom);
     }
     return find("#arrows").checked ? this.#drawSteals(pen, theme) : 0;
   }
@@ -194,7 +208,13 @@ class Timeline {
   #drawThread(pen, theme, thread, top, bottom) {
     pen.fillStyle = theme.ink;
     const name = `${thread.open ? "▾" : "▸"} ${thread.name}`;
-    paintText(pen, name, -this.gutter, Math.max(thread.top, top) + STRIP_HEIGHT / 2, this.gutter - 6);
+    paintText(
+      pen,
+      name,
+      -this.gutter,
+      Math.max(thread.top, top) + STRIP_HEIGHT / 2,
+      this.gutter - 6,
+    );
     paintStack(pen, theme, this.shares([thread], this.view), 1, thread.top, STRIP_HEIGHT);
     if (this.wanted) {
       pen.fillStyle = theme.ink;
@@ -215,7 +235,8 @@ class Timeline {
     if (activity === "idle" || (this.wanted && !this.wanted[label])) {
       return { text, fill: theme.idle, ink: theme.faint };
     }
-    const fill = activity === "working" ? WORK_COLOURS[label % WORK_COLOURS.length] : theme[activity];
+    const fill =
+      activity === "working" ? WORK_COLOURS[label % WORK_COLOURS.length] : theme[activity];
     return { text, fill, ink: activity === "lock_wait" ? "#ffffff" : "#10161f" };
   }
 
@@ -224,11 +245,10 @@ class Timeline {
     const last = firstAbove(this.steals.times, this.view.to, first);
     if (last - first > MOST_ARROWS) return last - first;
     const middle = (thread) => this.threads[thread].top + STRIP_HEIGHT / 2;
-    pen.strokeStyle = theme.ink;
+    pen.fillStyle = theme.ink;
     pen.globalAlpha = 0.6;
-    for (const { made, taken, from, to } of this.steals.all.slice(first, last)) {
-      const left = Math.max(0, xOf(this.view, made));
-      paintArrow(pen, left, middle(from), xOf(this.view, taken), middle(to));
+    for (const { taken, from, to } of this.steals.all.slice(first, last)) {
+      paintArrow(pen, Math.floor(xOf(this.view, taken)), middle(from), middle(to));
     }
     pen.globalAlpha = 1;
     return 0;

@@ -47,7 +47,8 @@ class Cover {
     for (let edge = 0, i = 0; edge <= shares.length; edge++) {
       const time = from + edge * step;
       i = firstAbove(this.end, time, i);
-      const covered = this.before[i] + (i < this.end.length ? Math.max(0, time - this.begin[i]) : 0);
+      const covered =
+        this.before[i] + (i < this.end.length ? Math.max(0, time - this.begin[i]) : 0);
       if (edge > 0) shares[edge - 1] += (covered - previous) / step;
       previous = covered;
     }
@@ -127,11 +128,11 @@ class Thread {
   }
 }
 
-/** Steals in the order in which they were taken. `rows` has four numbers for each. */
+/** Steals in the order in which they were taken. `rows` has three numbers for each. */
 function stealsOf(rows) {
   const all = [];
-  for (let i = 0; i < rows.length; i += 4) {
-    all.push({ made: rows[i], taken: rows[i + 1], from: rows[i + 2], to: rows[i + 3] });
+  for (let i = 0; i < rows.length; i += 3) {
+    all.push({ taken: rows[i], from: rows[i + 1], to: rows[i + 2] });
   }
   all.sort((a, b) => a.taken - b.taken);
   return { all, times: all.map((steal) => steal.taken) };

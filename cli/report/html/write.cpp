@@ -114,7 +114,7 @@ std::string bars_of(const worker& thread) {
 
 std::string steals_of(const analysis& found) {
   number_rows rows;
-  for (const steal& s : found.steals) rows.add({s.made, s.taken, s.from, s.to});
+  for (const steal& s : found.steals) rows.add({s.taken, s.from, s.to});
   return rows.text();
 }
 
