@@ -45,22 +45,27 @@ void graph_state::refuse_if_running() const {
   if (is_running_.load(relaxed)) raise_misuse("a graph was changed while it was running");
 }
 
+FILCH_NOINLINE void graph_state::caption_next(const caption& given) {
+  auto* const copy = arena_.allocate<char>(given.name.size() + 1);
+  captions_.resize(nodes_.size() + 1);
+  captions_.back() = {{copy, given.name.copy(copy, given.name.size())}, given.where};
+}
+
 // Does all that may fail. The graph is as it was until `commit`.
-graph_node& graph_state::prepare_node(std::string_view name, source_line where, node_kind kind) {
+FILCH_INLINE graph_node& graph_state::prepare_node(std::string_view name, source_line where,
+                                                   node_kind kind) {
   refuse_if_running();
   const std::size_t index = nodes_.size();
   if (index == most_nodes_or_edges) raise_invalid_argument("a graph has under 2^31 nodes");
   make_room_for_one(nodes_);
   if (!name.empty() || captions_.size() > index || trace::is_on()) {
-    auto* const copy = arena_.allocate<char>(name.size() + 1);
-    captions_.resize(index + 1);
-    captions_[index] = {{copy, name.copy(copy, name.size())}, where};
+    caption_next({name, where});
   }
   return *::new (arena_.allocate<graph_node>())
       graph_node(*this, static_cast<node_index>(index), kind, nullptr);
 }
 
-void graph_state::commit(graph_node& node) noexcept {
+FILCH_INLINE void graph_state::commit(graph_node& node) noexcept {
   nodes_.push_back(&node);
   note_changed(node);
   has_conditions_ |= node.kind == node_kind::condition;

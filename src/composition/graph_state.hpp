@@ -82,6 +82,7 @@ class graph_state {
   void refuse_if_running() const;
   [[nodiscard]] bool contains(const graph_state& other) const noexcept;
   [[nodiscard]] graph_node& prepare_node(std::string_view name, source_line where, node_kind kind);
+  void caption_next(const caption& given);
   void commit(graph_node& node) noexcept;
   void note_changed(graph_node& node) noexcept {
     if (!std::exchange(node.changed, true)) node.more = std::exchange(changed_, &node);
