@@ -189,7 +189,7 @@ FILCH_C_API void filch_future_destroy(filch_future* future) {
   if (future == nullptr || filch_future_ready(future) != 0) return;
   // Nobody will wait through filch now. The conversion sees to it that the task runs regardless.
   static_cast<void>(guarded([&] {
-    const std::future<filch_status> unwatched = std::move(future->pending);
+    [[maybe_unused]] const std::future<filch_status> unwatched = std::move(future->pending);
     return FILCH_OK;
   }));
 }
