@@ -1,6 +1,7 @@
 // All that the scan asks of the system: directory_posix.cpp or directory_windows.cpp.
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
@@ -56,7 +57,7 @@ struct batch {
   static constexpr std::size_t reserve = 2048;
 
   std::vector<entry> entries;
-  std::vector<char> bytes = std::vector<char>(capacity);
+  alignas(std::uint64_t) std::array<char, capacity> bytes;  // Not cleared: few pages are touched.
 };
 
 /// How entries are listed where there is a choice, which is on Linux.

@@ -3,6 +3,7 @@
 option(FILCH_STATIC_CLI "Link the filch program statically, where that works" ON)
 
 if(FILCH_STATIC_CLI AND CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64"
+   AND hwy_VERSION VERSION_LESS 1.3  # Later ones may need more than stand_ins.cpp has.
    AND NOT (BUILD_SHARED_LIBS OR FILCH_HWLOC OR FILCH_TRACY OR CMAKE_CXX_FLAGS MATCHES "-fsanitize"))
   include(CheckCXXSourceRuns)
   include(CMakePushCheckState)

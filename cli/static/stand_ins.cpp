@@ -2,11 +2,13 @@
 #include <hwy/targets.h>
 
 #include <cstdint>
+#include <cstdio>
+#include <cstdlib>
 
 // filch calls dlopen only to keep its own module loaded, which a program needs no help with.
 extern "C" void* filch_cli_no_dlopen(const char* /*file*/, int /*mode*/) { return nullptr; }
 
-// The two functions that Highway's dispatch needs from its library. Debian has only a shared
+// All that the kernel needs from Highway's library. Debian has only a shared
 // build of that, which spends 5 ms on calibrating a timer whenever it is loaded.
 namespace hwy {
 
@@ -36,6 +38,12 @@ std::int64_t SupportedTargets() {
 ChosenTarget& GetChosenTarget() {
   static ChosenTarget chosen;
   return chosen;
+}
+
+// Only an unoptimized build has assertions that call it.
+void Abort(const char* file, int line, const char* /*format*/, ...) {
+  std::fprintf(stderr, "filch: an assertion of Highway failed at %s:%d\n", file, line);
+  std::abort();
 }
 
 }  // namespace hwy
