@@ -134,7 +134,8 @@ template <class Typed, class F>
 stage_spec erase_stage(stage_kind kind, F& callable) noexcept {
   using output = typename Typed::output;
   // NOLINTNEXTLINE(bugprone-sizeof-expression): an item may well be a pointer
-  return {kind, std::addressof(callable), &Typed::run, sizeof(output), alignof(output)};
+  return {kind, static_cast<const void*>(std::addressof(callable)), &Typed::run, sizeof(output),
+          alignof(output)};
 }
 
 template <class Input, class Stage, class... Rest>
