@@ -11,7 +11,7 @@ list(TRANSFORM library_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 
 set(suites
   litmus checker deque fork_stack roster join sleep loop future continuation priority task_group
-  composition shutdown storage)
+  composition per_thread shutdown storage)
 list(TRANSFORM suites APPEND _models.cpp OUTPUT_VARIABLE model_sources)
 
 add_library(filch_model_library OBJECT ${library_sources})
@@ -52,7 +52,7 @@ add_executable(filch_models
 find_package(Threads REQUIRED)
 target_link_libraries(filch_models PRIVATE Threads::Threads)
 target_link_options(filch_models PRIVATE
-  -no-pie LINKER:--wrap=pthread_mutex_lock,--wrap=pthread_mutex_unlock)
+  -no-pie LINKER:--wrap=pthread_mutex_lock,--wrap=pthread_mutex_unlock,--wrap=pthread_self)
 
 foreach(suite IN LISTS suites)
   add_test(NAME model.${suite} COMMAND filch_models ${suite})

@@ -22,7 +22,8 @@ from sites import Change, rewrite
 
 HERE = Path(__file__).resolve().parent
 COPIED = ("CMakeLists.txt", "cmake", "include", "src", "tests/model")
-WEAKENED = re.compile(r"(include/|src/(?!platform/))(?!.*/seam\.hpp).*\.[ch]pp")
+MODELLED = "include|src/(core|primitives|futures|composition)"
+WEAKENED = re.compile(rf"({MODELLED})/(?!.*seam\.hpp).*\.[ch]pp")
 SELF_TESTS = ("litmus.", "checker.")
 LISTED_ROUND = 2  # changes that should survive are tried only in the first full round
 FAILURE = re.compile(r"FAILED \S+ with --seed \d+: ([^:]+):")
@@ -35,7 +36,11 @@ class Error(Exception):
 def copy_tree(root: Path, copy: Path) -> list[Change]:
     """Writes only the files that differ, so that a second build is quick."""
     changes: list[Change] = []
-    files = {"tests/CMakeLists.txt": "add_subdirectory(model)\n"}
+    files = {
+        "tests/CMakeLists.txt": "add_subdirectory(model)\n",
+        "examples/CMakeLists.txt": "",
+        "mpi/CMakeLists.txt": "",
+    }
     for top in COPIED:
         for path in sorted([root / top, *(root / top).rglob("*")]):
             if not path.is_file() or path.suffix not in {".cpp", ".hpp", ".txt", ".cmake", ".in"}:
@@ -56,7 +61,7 @@ def copy_tree(root: Path, copy: Path) -> list[Change]:
 def build(copy: Path, folder: Path, jobs: int) -> Path:
     flags = f'-DCMAKE_CXX_FLAGS=-include "{copy}/tests/model/checker/weakening.hpp"'
     for arguments in (
-        ["-S", str(copy), "-B", str(folder), "-DFILCH_BUILD_CLI=OFF", flags],
+        ["-S", str(copy), "-B", str(folder), "-DFILCH_BUILD_CLI=OFF", "-DFILCH_INSTALL=OFF", flags],
         ["--build", str(folder), "--target", "filch_models", "--parallel", str(jobs)],
     ):
         done = subprocess.run(["cmake", *arguments], capture_output=True, text=True, check=False)

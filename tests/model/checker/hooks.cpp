@@ -146,5 +146,7 @@ int __wrap_pthread_mutex_unlock(pthread_mutex_t* mutex) {
   threads::wake_all(mutex);
   return 0;
 }
+
+pthread_t __wrap_pthread_self() { return static_cast<pthread_t>(threads::running) + 1; }
 }
 // NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses)

@@ -1,0 +1,18 @@
+// Threads that find or add their slots in one `per_thread` at once.
+#include "filch/per_thread.hpp"
+#include "support.hpp"
+
+namespace model {
+namespace {
+
+MODEL(per_thread, each_finds_its_own, usual) {
+  filch::per_thread<int> counts;
+  const auto count_twice = [&] {
+    require(++counts.local() == 1 && ++counts.local() == 2, "shared");
+  };
+  concurrently(count_twice, count_twice, count_twice);
+  require(counts.size() == 3, "a slot was lost");
+}
+
+}  // namespace
+}  // namespace model
