@@ -35,7 +35,7 @@ void after_fork() {
 }
 
 void enter_child() {
-  first_pool = nullptr;  // the parent's are never destroyed here
+  listed_pool::forget_all();
   after_fork();
   ++forks_so_far;
   seat::forget_all();
@@ -99,6 +99,8 @@ scheduler* listed_pool::find(pool_id id, const pool_pin&) noexcept {
   while (entry != nullptr && entry->id_ != id) entry = entry->next_;
   return entry != nullptr ? &entry->pool_ : nullptr;
 }
+
+void listed_pool::forget_all() noexcept { first_pool = nullptr; }
 
 void listed_pool::each(function_ref<scheduler&> visit) noexcept {
   const std::lock_guard lock(pools_mutex);

@@ -60,6 +60,8 @@ class listed_pool {
   [[nodiscard]] static scheduler* find(pool_id id, const pool_pin& pin) noexcept;
   // `visit` must not make or destroy a pool.
   static void each(function_ref<scheduler&> visit) noexcept;
+  // For a forked child, which never destroys its parent's pools.
+  static void forget_all() noexcept;
 
  private:
   scheduler& pool_;

@@ -7,6 +7,7 @@
 #include "checker/chance.hpp"
 #include "checker/memory.hpp"
 #include "checker/trace.hpp"
+#include "core/process.hpp"
 #include "core/storage.hpp"
 #include "core/tuning.hpp"
 #include "platform/platform.hpp"
@@ -46,7 +47,10 @@ namespace model::system {
 
 behaviour& settings() noexcept { return state.settings; }
 void enter_forked_child() { in_forked_child(); }
-void reset() noexcept { state = {}; }
+void reset() noexcept {
+  state = {};
+  filch::detail::listed_pool::forget_all();  // an execution may leave its pools behind
+}
 
 }  // namespace model::system
 
