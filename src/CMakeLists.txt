@@ -35,9 +35,10 @@ add_library(filch
   primitives/tiling.cpp)
 add_library(filch::filch ALIAS filch)
 include(platform/sources.cmake)
-foreach(part futures trace composition c)
-  include(${CMAKE_CURRENT_SOURCE_DIR}/${part}/sources.cmake OPTIONAL)
-endforeach()
+include(futures/sources.cmake)
+include(trace/sources.cmake)
+include(composition/sources.cmake)
+include(c/sources.cmake)
 
 filch_strict(filch)
 include(../cmake/linking.cmake)
