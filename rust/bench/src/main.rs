@@ -97,7 +97,7 @@ fn compare(case: &Case, rounds: usize) {
             Some(least) => format!("  MISSES {least}"),
             None => String::new(),
         };
-        println!("  {peer:<12} {median:5.2}  ({low:.2} to {high:.2}){verdict}");
+        println!("  {peer:<12} {median:6.3}  ({low:.2} to {high:.2}){verdict}");
     }
 }
 
