@@ -166,6 +166,7 @@ def _flows() -> Iterator[Case]:
         for shape in ("chain", "wavefront", "tree", "random"):
             yield flow(f"{family}/{shape}", "node", GRAPH_PEERS)
     yield flow("pipeline", "item", COMPOSERS)
+    yield flow("pipeline-1us", "item", COMPOSERS)
     yield flow("then", "link", ("taskflow",))
     yield flow("await", "task", ())
     start = Case("high-start", "high-start", 2000, 40, ("tbb",), unit="start", answer=1)

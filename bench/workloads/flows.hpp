@@ -107,11 +107,12 @@ class graph_job final : public job {
 
 inline constexpr auto tiny_step = [](u64 x) noexcept { return (x ^ (x >> 7)) * 3 + 1; };
 
-template <class Peer>
+template <class Peer, std::size_t steps>
 u64 run_pipeline(u64 count) {
   constexpr std::size_t tokens = 16;
   padded<u64> hash;
-  Peer::pipeline(tokens, count, tiny_step, [&hash](u64 x) { hash.value = hash.value * 31 + x; });
+  const auto middle = [](u64 x) { return steps == 0 ? tiny_step(x) : churn(x, steps); };
+  Peer::pipeline(tokens, count, middle, [&hash](u64 x) { hash.value = hash.value * 31 + x; });
   return hash.value;
 }
 
@@ -124,7 +125,8 @@ void add_flows(catalog& workloads) {
     workloads[std::string("graph-") + name] = maker<graph_job<Peer>>(predecessors, true);
     workloads[std::string("rerun-") + name] = maker<graph_job<Peer>>(predecessors, false);
   }
-  workloads["pipeline"] = maker<function_job>(&run_pipeline<Peer>);
+  workloads["pipeline"] = maker<function_job>(&run_pipeline<Peer, 0>);
+  workloads["pipeline-1us"] = maker<function_job>(&run_pipeline<Peer, 620>);
   if constexpr (requires { Peer::chain(1, tiny_step); }) {
     workloads["then"] =
         maker<function_job>([](u64 links) { return Peer::chain(links, tiny_step); });

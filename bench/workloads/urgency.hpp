@@ -8,6 +8,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <utility>
 
@@ -23,7 +24,7 @@ class urgent_job final : public job {
   explicit urgent_job(setup wanted) : items_(wanted.size), threads_(wanted.threads) {}
 
   void call() override {
-    if (!peer_) peer_.emplace(threads_);
+    if (!peer_) peer_ = std::make_unique<Peer>(threads_);
     // A different item each time, so that the delay is a mean over places in a chunk.
     const std::size_t trigger = items_ / 4 + ++calls_ % (items_ / 16 + 1);
     peer_->low_loop(items_, [&](std::size_t i) {
@@ -47,7 +48,7 @@ class urgent_job final : public job {
   static constexpr std::size_t steps = 3'100;
 
   const std::size_t items_, threads_;
-  std::optional<Peer> peer_;
+  std::unique_ptr<Peer> peer_;
   std::size_t calls_ = 0;
   std::uint64_t started_ = 0;
   seconds delay_{};
