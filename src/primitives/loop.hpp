@@ -37,7 +37,7 @@ class alignas(line_pair / 2) loop {
     return error.failed() || (stop_ != nullptr && stop_->stop_requested());
   }
 
-  void run_chunk(part chunk) noexcept {
+  void run_chunk(const part& chunk) noexcept {
     if (trace::is_on()) [[unlikely]] {
       const std::uint64_t first = spec_.offset_of(chunk.begin);
       trace::note_chunk(this, first, spec_.offset_of(chunk.end) - first);
@@ -50,7 +50,7 @@ class alignas(line_pair / 2) loop {
     });
   }
 
-  void run_chunk(pacer& pace, part chunk) noexcept {
+  void run_chunk(pacer& pace, const part& chunk) noexcept {
     const nanoseconds took = pace.time(chunk.size(), [&] { run_chunk(chunk); });
     const float expected = unit_cost_ * static_cast<float>(chunk.size());
     if (static_cast<float>(took - tuning::longest_chunk) > 4 * expected && !was_uneven()) {

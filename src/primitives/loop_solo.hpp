@@ -63,12 +63,13 @@ class solo {
     }
   }
 
-  void walk_tree(part whole) noexcept {
+  void walk_tree(const part& whole) noexcept {
     if (sharing_ || whole.size() <= chunk_) return walk(whole);
-    work_.halve(whole, midpoint(whole.begin, whole.end), [this](part left, part right) {
-      walk_tree(left);
-      walk_tree(right);
-    });
+    work_.halve(whole, midpoint(whole.begin, whole.end),
+                [this](const part& left, const part& right) {
+                  walk_tree(left);
+                  walk_tree(right);
+                });
   }
 
   void ran(std::uint64_t size) noexcept {
