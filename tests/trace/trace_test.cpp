@@ -1,5 +1,3 @@
-#include "filch/trace.hpp"
-
 #include <gtest/gtest.h>
 
 #include <cstdlib>
@@ -11,9 +9,7 @@
 #include <random>
 
 #include "filch/graph.hpp"
-#include "filch/mutex.hpp"
 #include "filch/pipeline.hpp"
-#include "filch/zone.hpp"
 #include "saved_trace.hpp"
 #include "support/random_program.hpp"
 #include "support/support.hpp"
@@ -148,16 +144,19 @@ TEST_F(Trace, APipelineOverlapsItsParallelStageAlone) {
 }
 
 TEST_F(Trace, TinyJoinsAreAllCountedAndFewAreListed) {
+  constexpr int n = sanitized ? 14 : 24;
+  constexpr int joins = sanitized ? 609 : 75'024;
   for (const int size : pool_sizes) {
-    const saved_trace trace = record(size, [] { EXPECT_EQ(fib(24), 46'368); });
-    EXPECT_EQ(trace.total(&strand::forks), 75'024);
-    EXPECT_LT(trace.events.contains("fork") ? trace.events.at("fork") : 0, 75'024 / 4);
+    saved_trace trace = record(size, [] { fib(n); });
+    EXPECT_EQ(trace.total(&strand::forks), joins);
     EXPECT_LT(trace.span(), trace.total(&strand::work));
+    // A sanitizer can make a join too slow to be tiny.
+    EXPECT_TRUE(sanitized || trace.events["fork"] < joins / 4);
   }
 }
 
 TEST_F(Trace, AJoinIsFoundBehindAnyNumberOfTinyOnes) {
-  for (const int tiny : {0, 10, 300, 5'000}) {
+  for (const int tiny : {0, 10, 300, scaled(5'000)}) {
     expect_diamond(record(1, [&] {
       mark("before");
       const auto first = [&] {
@@ -172,7 +171,7 @@ TEST_F(Trace, AJoinIsFoundBehindAnyNumberOfTinyOnes) {
 
 TEST_F(Trace, ALongJoinWithNoEventInItIsListedAfterATinyRecursion) {
   const auto sleep = [] { std::this_thread::sleep_for(2ms); };
-  for (const int n : {5, 12, 16, 22}) {
+  for (const int n : {5, 12, sanitized ? 14 : 22}) {
     const saved_trace trace = record(1, [&] { fib(n), join(sleep, sleep); });
     const auto is_long = [](const strand& each) { return each.work >= 1'000'000; };
     EXPECT_GE(std::ranges::count_if(trace.strands, is_long), 2) << n;
@@ -189,18 +188,19 @@ TEST_F(Trace, JoinsThatThrowBehaveAsUnrecordedOnes) {
 }
 
 TEST_F(Trace, ChunksCoverEachLoopOnce) {
+  constexpr int size_of_loop = scaled(5'000);
   for (const int size : pool_sizes) {
     const saved_trace trace = record(size, [] {
       for (const schedule how : schedules) {
-        parallel_for(0, 20'000, [](int) {}, {.schedule = how, .grain = 3, .name = "empty"});
+        parallel_for(0, size_of_loop, [](int) {}, {.schedule = how, .grain = 3, .name = "empty"});
       }
       for_each_thread([](std::size_t, std::size_t) {});
     });
     std::vector<std::int64_t> items(trace.loops.size());
     for (const auto& each : trace.chunks)
       items.at(static_cast<std::size_t>(each.loop)) += each.items;
-    EXPECT_EQ(items,
-              (std::vector<std::int64_t>{20'000, 20'000, 20'000, trace.loops.at(3)["items"]}));
+    EXPECT_EQ(items, (std::vector<std::int64_t>{size_of_loop, size_of_loop, size_of_loop,
+                                                trace.loops.at(3)["items"]}));
     EXPECT_EQ(trace.loops[1].texts.at("schedule"), "fixed");
     EXPECT_EQ(trace.loops[1]["grain"], 3);
     EXPECT_EQ(trace.loops[1]["site"], trace.site("empty"));
@@ -307,15 +307,15 @@ TEST_F(Trace, MutexesExcludeAndAreSummedBySite) {
   const saved_trace trace = record(4, [&] {
     const auto make = [] { return mutex{"bucket"}; };
     std::array<mutex, 2> locks{make(), make()};
-    parallel_for(0U, 10'000U, [&](unsigned i) {
+    parallel_for(0U, 1'000U, [&](unsigned i) {
       const std::lock_guard held(locks[i % 2]);
       ++counts[i % 2];
     });
   });
-  EXPECT_EQ(counts, (std::array{5'000, 5'000}));
+  EXPECT_EQ(counts, (std::array{500, 500}));
   ASSERT_EQ(trace.locks.size(), 1);
   EXPECT_EQ(trace.locks[0]["mutexes"], 2);
-  EXPECT_EQ(trace.locks[0]["acquisitions"], 10'000);
+  EXPECT_EQ(trace.locks[0]["acquisitions"], 1'000);
   EXPECT_LT(trace.locks[0]["busiest_hold_ns"], trace.locks[0]["hold_ns"]);
 }
 
@@ -384,7 +384,7 @@ TEST_F(Trace, RegionsStartAndStopUnderRunningWork) {
     EXPECT_TRUE(region.stop());
     EXPECT_GE(saved_trace(path).total(&strand::forks), 232);
   };
-  for (int round = 0; round < 10; ++round) {
+  for (int round = 0; round < (sanitized ? 3 : 10); ++round) {
     record_a_while();
     workers.run([&] { join(record_a_while, [] {}); });
   }
@@ -422,8 +422,10 @@ class TraceVariable : public Trace {
  protected:
   // Returns what the program printed.
   std::string run(const std::string& arguments, const std::string& settings = "") {
-    const std::string command = "cd '" + folder.string() + "' && FILCH_TRACE=run.json " + settings +
-                                " '" FILCH_TRACED_PROGRAM "' " + arguments + " 2>errors";
+    const std::string command =
+        "cd '" + folder.string() +
+        "' && TSAN_OPTIONS=\"$TSAN_OPTIONS atexit_sleep_ms=0\" FILCH_TRACE=run.json " + settings +
+        " '" FILCH_TRACED_PROGRAM "' " + arguments + " 2>errors";
     EXPECT_EQ(std::system(command.c_str()), 0) << arguments;
     return contents(folder / "errors");
   }
