@@ -22,7 +22,7 @@ struct recording_options {
 /// it prints one warning and records nothing.
 class FILCH_API recording {
  public:
-  explicit recording(const std::string& path, const recording_options& options = {});
+  explicit recording(std::string path, const recording_options& options = {});
   ~recording();
 
   recording(const recording&) = delete;

@@ -3,11 +3,11 @@
 #include <cerrno>
 #include <charconv>
 #include <cstdlib>
-#include <cstring>
 #include <filesystem>
 #include <memory>
 #include <string_view>
 #include <system_error>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "filch/errors.hpp"
@@ -35,8 +35,8 @@ std::uint64_t default_events_per_thread() noexcept {
   const std::string_view text = trimmed_variable("FILCH_TRACE_EVENTS");
   if (text.empty()) return limits::events_per_thread;
   std::uint64_t events = 0;
-  const char* const end = text.data() + text.size();
-  const bool is_number = std::from_chars(text.data(), end, events).ptr == end;
+  const char* const stop = std::from_chars(text.data(), text.data() + text.size(), events).ptr;
+  const bool is_number = stop == text.data() + text.size();
   if (is_number && events >= 1 && events <= most_events_per_thread) return events;
   warn("ignoring FILCH_TRACE_EVENTS, which must be a number from 1 to 67108864", text);
   return limits::events_per_thread;
@@ -157,7 +157,7 @@ void note_pool() noexcept { has_made_pool.store(true, relaxed); }
 
 }  // namespace detail::trace
 
-recording::recording(const std::string& path, const recording_options& options) : path_(path) {
+recording::recording(std::string path, const recording_options& options) : path_(std::move(path)) {
   using namespace detail::trace;
   const count events = options.events_per_thread;
   if (events.negative() || events.value() > most_events_per_thread) {

@@ -157,7 +157,7 @@ void track::add_usage(const event& usage) noexcept {
   const nanoseconds absent = usage.time - before.time - cpu - lock_wait;
   if (cpu == 0 || absent < limits::least_absence) return;
   const bool was_forced = usage.second != before.second;
-  const bool slept = usage.first != before.first && !(was_forced && lock_wait != 0);
+  const bool slept = usage.first != before.first && (!was_forced || lock_wait == 0);
   (slept ? pending_.asleep : pending_.preempted) += absent;
 }
 

@@ -11,6 +11,10 @@ if(FILCH_TRACY AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
     TIMEOUT 60 ENVIRONMENT "TRACY_NO_SYS_TRACE=1;TRACY_NO_INVARIANT_CHECK=1")
 endif()
 
+add_executable(trace_cost EXCLUDE_FROM_ALL cost.cpp)
+target_link_libraries(trace_cost PRIVATE filch::filch)
+filch_strict(trace_cost)
+
 # The program needs this library too, so only a build without the program can lack it.
 find_package(nlohmann_json CONFIG QUIET)
 if(NOT nlohmann_json_FOUND)

@@ -58,6 +58,12 @@ std::uint64_t fib(int n) {
   return a + b;
 }
 
+task<void> await_one_of_two() {
+  auto first = submit(marks("a"));
+  mark("b");
+  co_await std::move(first);
+}
+
 void expect_diamond(const saved_trace& trace) {
   for (const char* branch : {"a", "b"}) {
     EXPECT_TRUE(trace.follows(branch, "before")) << branch;
@@ -91,6 +97,15 @@ TEST_F(Trace, EveryWayToRunTwoThingsHasTheSameShapeOnAnyPool) {
         first.get();
       },
       [] { when_all(submit([] {}).then(marks("a")), submit(marks("b"))).get(); },
+      [] { sync_wait(await_one_of_two()); },
+      [] {
+        promise<void> done;
+        auto result = done.get_future();
+        static_cast<void>(
+            submit([kept = std::move(done)]() mutable { mark("a"), kept.set_value(); }));
+        mark("b");
+        result.get();
+      },
       [] {
         graph nodes;
         auto last = nodes.add("last", [] {});
