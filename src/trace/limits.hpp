@@ -26,8 +26,8 @@ inline constexpr nanoseconds listed_lock = 10 * microsecond;
 inline constexpr nanoseconds listed_spin = 2 * microsecond;
 
 // Timing a join costs about 300 ns. A thread times one in each gap, and may run ahead by a burst.
-// A join that proves quicker than a gap counts for several, so that the time which it adds to
-// recursions like fib stays near 1%.
+// A join that proves quicker than a gap counts for several, so that few are timed in a
+// recursion like fib.
 inline constexpr nanoseconds join_gap = 5 * microsecond;
 inline constexpr nanoseconds tiny_join_fine = 5 * join_gap;
 inline constexpr nanoseconds join_burst = 128 * join_gap;
