@@ -125,7 +125,8 @@ double work_in_whole_slices(const work_graph& graph) {
   return work;
 }
 
-std::vector<std::string> notes_on(const work_graph& graph, const analysis& a) {
+std::vector<std::string> notes_on(const work_graph& graph, const replay_result& judged,
+                                  const analysis& a) {
   const trace& t = graph.recording();
   std::vector<std::string> notes;
   if (t.dropped != 0) {
@@ -147,6 +148,14 @@ std::vector<std::string> notes_on(const work_graph& graph, const analysis& a) {
     notes.push_back(
         "The machine was busy: threads spent " + percent(share) +
         " of their time waiting for a core. That is left out of the work and the span.");
+  }
+  if (const auto wall = static_cast<double>(a.wall);
+      a.threads == judged.cores && ratio(wall - preempted - judged.time, wall) >= least_loss &&
+      !is_own_doing) {
+    notes.push_back("The run took " + time_text(wall) + " and its replay takes " +
+                    time_text(judged.time) +
+                    ". The rest went on waking threads and handing over work or locks, so the "
+                    "prediction is too hopeful.");
   }
   // Sleep that was a wait for other threads is not in the work.
   if (const double share = 1 - ratio(total(activity::working), a.work);
@@ -190,8 +199,9 @@ analysis analyse(trace recorded, std::optional<unsigned> cores) {
   // One core wastes nothing, so a run on one is judged by what more would do.
   a.judged_cores =
       cores.value_or(std::max(a.threads > 1 ? std::min(a.threads, a.cores) : a.cores, 2U));
-  a.findings = diagnose(graph, replay(graph, a.judged_cores));
-  a.notes = notes_on(graph, a);
+  const replay_result judged = replay(graph, a.judged_cores);
+  a.findings = diagnose(graph, judged);
+  a.notes = notes_on(graph, judged, a);
   return a;
 }
 

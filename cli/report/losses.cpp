@@ -59,6 +59,7 @@ class accountant {
       : graph_{graph}, trace_{graph.recording()}, judged_{judged}, sites_{sites_of_strands(graph)} {
     losses_.capacity = judged.capacity();
     survey();
+    find_spawning_loops();
   }
 
   losses run() {
@@ -104,6 +105,29 @@ class accountant {
     }
   }
 
+  // A loop that spawns tiny tasks has a slow turn now and then, when a queue grows or a page is
+  // first touched. That is a cost of the tasks, so its turns are judged by their mean.
+  void find_spawning_loops() {
+    const auto size = static_cast<row>(trace_.strands.size());
+    std::vector<row> spawns(size, none);
+    std::vector<double> surplus(trace_.sites.size());
+    turn_of_.assign(size, none);
+    for (row i = 0; i < size; ++i) {
+      const strand& s = trace_.strands[i];
+      for (const row later : graph_.successors(i)) {
+        const row site = trace_.strands[later].site;
+        if (site != none && site != s.site && trace_.sites[site].kind == "task") spawns[i] = site;
+      }
+      if (spawns[i] != none && s.after_count == 1 && spawns[trace_.after(s).front()] == spawns[i]) {
+        turn_of_[i] = spawns[i];
+        surplus[spawns[i]] += static_cast<double>(s.work) - brief_strand;
+      }
+    }
+    for (row& site : turn_of_) {
+      if (site != none && surplus[site] >= 0) site = none;
+    }
+  }
+
   row parallel_site(row index) const {
     return sites_[index] != none ? sites_[index] : trace_.strands[index].fork_site;
   }
@@ -141,7 +165,9 @@ class accountant {
     const double idle = judged_.idle_beside[index];
     const auto work = static_cast<double>(graph_.nodes()[index].work);
     const row nearest = owner != none ? owner : neighbours_[index].site;
-    if (work < brief_strand && !zone_cut_it && nearest != none) {
+    if (turn_of_[index] != none) {
+      losses_.sites[turn_of_[index]].brief_idle += idle;
+    } else if (work < brief_strand && !zone_cut_it && nearest != none) {
       losses_.sites[nearest].brief_idle += idle;
     } else if (owner != none && has_company_[owner] && trace_.sites[owner].kind != "stage") {
       losses_.sites[owner].uneven_idle += idle;
@@ -183,7 +209,8 @@ class accountant {
   const replay_result& judged_;
   std::vector<row> sites_;           // for each strand
   std::vector<stretch> neighbours_;  // for each strand: the parallel work that comes next, or last
-  std::vector<bool> has_company_;    // for each site
+  std::vector<row> turn_of_;       // for each strand: the tiny tasks whose spawning it is a turn of
+  std::vector<bool> has_company_;  // for each site
   losses losses_;
 };
 

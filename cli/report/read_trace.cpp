@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
+#include <fstream>
 #include <istream>
 #include <memory>
 #include <stdexcept>
@@ -28,11 +29,25 @@ constexpr std::uint64_t longest_preamble = 1 << 20;
                   " GiB. Record a shorter run or a region"};
 }
 
+[[noreturn]] void truncated(std::uint64_t size) {
+  throw bad_trace{"is truncated: it breaks off after " + counted(size, "byte") +
+                  ". Was the program killed, or the disk full?"};
+}
+
+/// Spares reading a large file through only to find that it has no end.
+void check_end(const std::string& path) {
+  std::string tail(64, ' ');
+  const auto size = static_cast<std::streamsize>(tail.size());
+  std::ifstream{path, std::ios::binary}.seekg(-size, std::ios::end).read(tail.data(), size);
+  const std::size_t last = tail.find_last_not_of(" \t\r\n");
+  if (last != std::string::npos && tail[last] != '}') truncated(fs::file_size(path));
+}
+
 /// Feeds the parser, and holds a pipe to the same limits as a file.
 class limited_input final : public std::streambuf {
  public:
   limited_input(const std::string& path, const trace_builder& builder)
-      : file_{std::fopen(path.c_str(), "rb")}, builder_{builder} {
+      : file_{std::fopen(path.c_str(), "rb")}, path_{path}, builder_{builder} {
     if (!file_) throw std::system_error{errno, std::generic_category()};
     if (fs::is_regular_file(path) && fs::file_size(path) > largest_trace) too_large();
   }
@@ -45,7 +60,10 @@ class limited_input final : public std::streambuf {
   };
 
   int_type underflow() override {
-    if (read_ >= longest_preamble && !builder_.is_recognized()) throw foreign_trace();
+    if (read_ == longest_preamble) {
+      if (!builder_.is_recognized()) throw foreign_trace();
+      if (fs::is_regular_file(path_)) check_end(path_);
+    }
     const std::size_t size = std::fread(buffer_.data(), 1, buffer_.size(), file_.get());
     if (std::ferror(file_.get()) != 0) throw std::system_error{errno, std::generic_category()};
     read_ += size;
@@ -55,8 +73,9 @@ class limited_input final : public std::streambuf {
   }
 
   std::unique_ptr<std::FILE, closer> file_;
+  std::string path_;
   const trace_builder& builder_;
-  std::array<char, std::size_t{1} << 16> buffer_{};
+  std::array<char, longest_preamble / 16> buffer_{};
   std::uint64_t read_ = 0;
 };
 
@@ -68,10 +87,7 @@ trace parse(const std::string& path, timeline bars) {
     visit_json(input, builder);
   } catch (const json_error& error) {
     if (bytes.bytes_read() == 0) throw bad_trace{"is empty. Did the program exit normally?"};
-    if (error.at_end) {
-      throw bad_trace{"is truncated: it breaks off after " + counted(bytes.bytes_read(), "byte") +
-                      ". Was the program killed, or the disk full?"};
-    }
+    if (error.at_end) truncated(bytes.bytes_read());
     if (!builder.is_recognized()) {
       throw bad_trace{std::string{"is not a filch trace: "} + error.what()};
     }

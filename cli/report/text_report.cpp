@@ -72,10 +72,11 @@ std::string findings_text(const analysis& a) {
   std::string text;
   for (std::size_t i = 0; i < a.findings.size(); ++i) {
     const finding& f = a.findings[i];
+    const std::string share = f.loss < 0.01 ? "under 1%" : percent(f.loss);
     const bool as_run = f.kind == fault::oversubscription;
-    text += paragraph(f.title + ": " + percent(f.loss) + " of " +
-                          (as_run ? counted(a.cores, "core") : cores) + " wasted",
-                      std::to_string(i + 1) + ". ");
+    text += paragraph(
+        f.title + ": " + share + " of " + (as_run ? counted(a.cores, "core") : cores) + " wasted",
+        std::to_string(i + 1) + ". ");
     text += paragraph(f.evidence, "   ") + paragraph(f.advice, "   Try: ") + '\n';
   }
   return text;

@@ -190,8 +190,8 @@ class Diagnosis(ReportTest):
     def test_tiny_tasks_and_not_the_loop_that_spawns_them(self) -> None:
         trace = Trace()
         site, spawner = trace.site("task", "tick"), trace.strand(0)
-        for _ in range(1000):
-            spawner = trace.strand(80, [spawner])
+        for turn in range(1000):
+            spawner = trace.strand(20 * US if turn % 100 == 99 else 80, [spawner])
             trace.strand(30, [spawner], site=site)
         report = self.report(trace)
         self.assertEqual(kinds(report), ["small_tasks"])
@@ -252,6 +252,12 @@ class Diagnosis(ReportTest):
             trace = Trace()
             trace.loop([80 * MS, 20 * MS], trace.strand(serial * MS), "fixed", items=100)
             self.assertEqual(kinds(self.report(trace)), order)
+
+    def test_says_when_the_run_was_slower_than_its_replay(self) -> None:
+        for threads, said in ((1, True), (2, False)):
+            trace = Trace(workers=2)
+            trace.tasks([MS] * 100, trace.strand(0), threads=threads)
+            self.assertEqual("run took 100.0 ms" in self.report(trace)["notes"][0], said)
 
     def test_says_what_was_dropped_and_what_is_left_out(self) -> None:
         trace = Trace()

@@ -28,12 +28,12 @@ class Expected:
 
 
 PLANTED = {
-    "even-loop": Expected(None, "", 96, 2),
-    "even-joins": Expected(None, "", 96, 3),
-    "even-tasks": Expected(None, "", 96, 3),
-    "std-future": Expected(None, "", 96, 2),
+    "even-loop": Expected(None, "", 96, 8),
+    "even-joins": Expected(None, "", 96, 12),
+    "even-tasks": Expected(None, "", 96, 12),
+    "std-future": Expected(None, "", 96, 8),
     "cool-lock": Expected(None, "", 96, 2),
-    "serial": Expected("serial", "parse", 156, 62),
+    "serial": Expected("serial", "parse", 156, 68),
     "uneven-slices": Expected("imbalance", "rows", 108, 4),
     "long-task": Expected("imbalance", "planted.cpp:", 98, 70),
     "tiny-joins": Expected("small_tasks", "fib"),

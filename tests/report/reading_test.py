@@ -63,6 +63,12 @@ class Reading(ReportTest):
             self.assert_refused(whole[:size], f"is truncated: it breaks off after {size} byte")
         self.assert_refused(b"", "is empty")
 
+    def test_a_large_truncated_file_is_not_read_to_its_end(self) -> None:
+        whole = encoded(sample().document())
+        padded = whole[:-1] + b" " * 2**20
+        self.assertEqual(self.report(padded + b"}\r\n"), self.report(whole))
+        self.assert_refused(padded + b"an error that is never reached", "is truncated")
+
     def test_foreign(self) -> None:
         chrome = {"traceEvents": [{"ph": "X", "name": "paint", "ts": 1, "dur": 2}]}
         for content in (
