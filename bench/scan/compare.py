@@ -201,6 +201,7 @@ def main() -> int:
     cases = {
         name: options.system if name == "system" else trees.grown(options.scratch, *GENERATED[name])
         for name in options.trees
+        if {"warm", "cold"} & set(options.only)
     }
     missed = compare(cases, options.rounds, cold=False) if "warm" in options.only else []
     if "cold" in options.only:

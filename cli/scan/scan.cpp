@@ -31,13 +31,14 @@ class pool_runner final : public runner {
     }
     if (held_.empty()) return;
     if (!pool_) pool_.emplace(threads_);
-    pool_->run([this] {
-      filch::task_group group;
-      group_ = &group;
-      for (job& each : std::exchange(held_, {})) spawn(std::move(each));
-      group.wait();
-      group_ = nullptr;
-    });
+    filch::task_group group{*pool_};
+    group_ = &group;
+    for (job& each : std::exchange(held_, {})) spawn(std::move(each));
+    // Not helping keeps the walk depth first. Workers give turns to the tasks of an outside
+    // thread, and each such turn would start a subtree on top of one that is half done.
+    pool_->wait_idle();
+    group.wait();
+    group_ = nullptr;
   }
 
   // Not `filch::per_thread`: a worker's index passes to its successor when a thread retires, and
