@@ -2,12 +2,13 @@
 BUILD_PACKAGES = g++ cmake ninja-build libhwy-dev libpng-dev libcli11-dev nlohmann-json3-dev
 TEST_PACKAGES = $(BUILD_PACKAGES) libgtest-dev pkg-config python3 zlib1g-dev
 CLANG_PACKAGES = clang-19 libclang-rt-19-dev libhwloc-dev
+MPI_PACKAGES = mpich libmpich-dev
 
-# $(call build,PRESET) and $(call check,PRESET)
-build = cmake --preset $(1) $(CMAKE_FLAGS) && cmake --build --preset $(1)
+# $(call build,PRESET[,FLAGS]) and $(call check,PRESET)
+build = cmake --preset $(1) $(CMAKE_FLAGS) $(2) && cmake --build --preset $(1)
 check = $(call build,$(1)) && ctest --preset $(1)
 
-.PHONY: run test tsan asan models weaken soak platforms packages rust lint bench clean
+.PHONY: run test tsan asan models weaken soak platforms packages mpi accuracy rust lint bench clean
 
 run:
 	@tools/need $(BUILD_PACKAGES)
@@ -44,11 +45,22 @@ packages:
 	$(call build,release)
 	tests/install/run build/release
 
+mpi:
+	@tools/need $(TEST_PACKAGES) $(MPI_PACKAGES)
+	$(call build,release,-DFILCH_MPI=ON) && ctest --preset release -L mpi
+
+accuracy:
+	@tools/need $(TEST_PACKAGES)
+	$(call build,release) --target filch_cli planted
+	cmake -S bench -B build/accuracy -G Ninja -DCMAKE_BUILD_TYPE=Release
+	cmake --build build/accuracy --target bench-filch
+	python3 -B tests/report/accuracy.py build/release build/accuracy/bin/filch $(ARGS)
+
 rust:
 	rust/check
 
 lint:
-	@tools/need $(TEST_PACKAGES) $(CLANG_PACKAGES) clang-format-19 clang-tidy-19 python3-venv
+	@tools/need $(TEST_PACKAGES) $(CLANG_PACKAGES) $(MPI_PACKAGES) clang-format-19 clang-tidy-19 python3-venv
 	tools/lint
 
 bench:

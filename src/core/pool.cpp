@@ -79,7 +79,7 @@ void pool::wait_idle() {
 pool_stats pool::stats() const { return core().stats(); }
 
 bool pool::contains_this_thread() const noexcept {
-  return detail::seat::find(*core_.load(detail::acquire)) != nullptr;
+  return detail::seat::find(*core_.load(detail::relaxed)) != nullptr;
 }
 
 pool& default_pool() {

@@ -91,6 +91,20 @@ MODEL(continuation, all_and_any, usual) {
   concurrently(read, [&] { first.set_value(one()); }, [&] { second.set_value(one()); });
 }
 
+// The first input may be counted by the thread that attaches, and the second by another.
+MODEL(continuation, all_gathers_values, usual) {
+  filch::promise<boxed> first;
+  filch::promise<boxed> second;
+  auto left = first.get_future();
+  auto right = second.get_future();
+  const auto gather = [&] {
+    first.set_value(one());
+    const auto [a, b] = filch::when_all(std::move(right), std::move(left)).get();
+    require(*a + *b == 2, "the result is wrong");
+  };
+  concurrently(gather, [&] { second.set_value(one()); });
+}
+
 MODEL(continuation, outlives_its_pool, usual) {
   any_pool other(1);
   std::optional<filch::pool> pool(std::in_place, 1);
