@@ -10,7 +10,7 @@ add_library(filch_mpi STATIC
   src/channel.cpp src/communicator.cpp src/cores.cpp src/dealer.cpp src/member.cpp)
 add_library(filch::mpi ALIAS filch_mpi)
 set_target_properties(filch_mpi PROPERTIES
-  EXPORT_NAME mpi POSITION_INDEPENDENT_CODE ON UNITY_BUILD ${FILCH_UNITY_BUILD})
+  EXPORT_NAME mpi POSITION_INDEPENDENT_CODE ON)
 target_include_directories(filch_mpi PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(filch_mpi PUBLIC filch::filch MPI::MPI_CXX)
