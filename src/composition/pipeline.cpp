@@ -141,7 +141,8 @@ class item_carrier {
     if (at == 0) {
       if (!(Recorded ? visit_recorded(item, 0) : pull(item))) return nullptr;
       if (run_.room.take()) share(*item.successor);
-      if (!enter(item, at = 1, stages[1].kind)) return nullptr;
+      at = 1;
+      if (!enter(item, at, stages[at].kind)) return nullptr;
     }
     for (;;) {
       const stage_spec& stage = stages[at];
@@ -226,7 +227,8 @@ class item_carrier {
   FILCH_INLINE pipeline_item* finish(pipeline_item& item, std::size_t at,
                                      stage_kind kind) noexcept {
     pipeline_item* next = next_item();
-    if (next == item.successor && kind == stage_kind::ordered && next->stage == 0) {
+    if (next != nullptr && next->stage == 0 && next == item.successor &&
+        kind == stage_kind::ordered) {
       item.turn_at(at).reset();
       next->turn_at(at).open();
     } else if (pipeline_item* const admitted = leave(item, at, kind)) {
