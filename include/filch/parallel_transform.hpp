@@ -1,6 +1,8 @@
 // A function of each element, stored or reduced.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <concepts>
 #include <cstdint>
 #include <functional>
@@ -42,7 +44,10 @@ template <detail::finite_forward_range Range, class T, detail::combiner<T> Combi
                                           loop_options options = {},
                                           detail::source_line where = detail::source_line::here()) {
   const detail::numbered<Range> input(range);
-  if (options.grain == 0) options.grain = default_reduce_grain(input.size());
+  if (options.grain == 0) {
+    options.grain = std::max(default_reduce_grain(input.size()),
+                             std::bit_floor(std::min<std::uint64_t>(input.size() / 256, 16384)));
+  }
   const auto leaf = [&](std::uint64_t begin, std::uint64_t end) {
     const auto in = input.elements();
     // Converted here, while an element that `map` returns a reference into still lives.

@@ -31,7 +31,7 @@ class FILCH_API recording {
   /// False if it could not start, and once it has stopped.
   [[nodiscard]] bool active() const noexcept { return session_ != 0; }
 
-  /// Stops, and returns whether this call wrote the whole file. In a forked child it writes nothing.
+  /// Stops, and returns whether this call wrote the whole file. A forked child writes nothing.
   bool stop() noexcept;
 
  private:

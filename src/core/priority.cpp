@@ -28,6 +28,16 @@ void scheduler::review_ranked_work() noexcept {
   if (any_worker(is_ranked)) ranked_.store(true, relaxed);
 }
 
+bool scheduler::was_just_paused(priority level) const noexcept {
+  return platform::now() < paused_until_[static_cast<std::size_t>(level)].load(relaxed);
+}
+
+void scheduler::note_pause(priority level) noexcept {
+  const nanoseconds until =
+      platform::now() + 2 * (tuning::longest_pause + tuning::turn_after_pause);
+  paused_until_[static_cast<std::size_t>(level)].store(until, relaxed);
+}
+
 namespace {
 
 bool has_work_above(const worker& each, priority mine) noexcept {
@@ -70,6 +80,7 @@ bool find_stand_in(worker& me) noexcept {
 bool pause_for_place(worker& me, priority mine) noexcept {
   const nanoseconds until = platform::now() + tuning::longest_pause;
   me.pause.begin(mine);
+  me.pool.note_pause(mine);
   me.pool.note_ranked_work();
   me.pool.announce(me);
   me.stats.parks.add();

@@ -76,10 +76,16 @@ class running {
 
   ~running() {
     current_forks = own_forks_;
-    if (role_ == runner::idle_worker) {
-      seat::check_pool_alive(me_);
-      me_.mail.set(me_.tasks.empty() ? mailbox::state::open : mailbox::state::between);
-    }
+    end_busy(me_, role_);
+  }
+
+  // Leaves the call of `end_busy` to one who has more to do after the latch is counted down.
+  void stay_busy() noexcept { role_ = runner::waiter; }
+
+  static void end_busy(worker& me, runner role) noexcept {
+    if (role != runner::idle_worker) return;
+    seat::check_pool_alive(me);
+    me.mail.set(me.tasks.empty() ? mailbox::state::open : mailbox::state::between);
   }
 
   running(const running&) = delete;
@@ -87,7 +93,7 @@ class running {
 
  private:
   worker& me_;
-  const runner role_;
+  runner role_;
   fork_stack* const own_forks_;
   const at_priority level_;
   const entered_scope scope_;

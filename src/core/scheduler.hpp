@@ -76,6 +76,9 @@ class scheduler {
   // To be called after making such work visible.
   void note_ranked_work() noexcept;
   void review_ranked_work() noexcept;
+  // Whether work of this priority is paused, or in the turn that follows a pause.
+  [[nodiscard]] bool was_just_paused(priority level) const noexcept;
+  void note_pause(priority level) noexcept;
 
   // ---- threads.cpp
 
@@ -183,6 +186,7 @@ class scheduler {
 
   alignas(line_pair) atomic<std::uint32_t> stranded_{0};
   atomic<nanoseconds> no_start_before_{0};
+  std::array<atomic<nanoseconds>, highest_first.size()> paused_until_{};
   latch live_threads_{0};
   std::mutex mutex_;  // for adding workers, and for `last_retired_`
   std::optional<platform::thread_handle> last_retired_;

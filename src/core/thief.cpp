@@ -21,12 +21,11 @@ void loot::run(worker& me, runner role) const noexcept {
 }
 
 template <class Rob>
-loot thief::try_victims(Rob rob_one, bool nearest_first) noexcept {
+loot thief::try_victims(std::size_t turn, Rob rob_one, bool nearest_first) noexcept {
   loot taken;
   const auto try_victim = [&](worker* victim) {
     if (!taken && victim != nullptr && victim != &me_) taken = rob_one(*victim);
   };
-  const std::size_t turn = me_.cursor++;
   const auto try_some = [&](std::span<worker* const> all, std::size_t most) {
     const std::size_t first = all.size() > most ? turn * most : turn;
     for (std::size_t i = 0; i < std::min(most, all.size()); ++i) {
@@ -52,19 +51,25 @@ loot thief::look(nanoseconds now) noexcept {
   if (goal_ == nullptr && me_.pool.has_ranked_work()) [[unlikely]] {
     if (const loot taken = look_by_priority()) return taken;
   }
-  return try_victims([&](worker& victim) { return rob(victim, now); },
-                     goal_ == nullptr && me_.pool.where().knows_neighbours());
+  return try_victims(
+      me_.cursor++, [&](worker& victim) { return rob(victim, now); },
+      goal_ == nullptr && me_.pool.where().knows_neighbours());
 }
 
 loot thief::look_for_tasks() noexcept {
   if (!me_.pool.has_ranked_work()) {
-    return try_victims([this](worker& victim) { return steal_tasks(victim); });
+    return try_victims(me_.cursor++, [this](worker& victim) { return steal_tasks(victim); });
   }
   loot taken;
   for (std::size_t left = highest_first.size(); !taken && left != 0; --left) {
     const priority level = highest_first[++me_.fair_turns % highest_first.size()];
-    taken = try_victims([&](worker& victim) { return steal_tasks(victim, level); });
-    if (!taken && level != priority::high) taken = steal_tasks(me_, level);
+    // A priority that has paused work gets its turns already. More of it would only pause too.
+    if (me_.pool.was_just_paused(level)) continue;
+    const std::size_t turn = me_.fair_turns / highest_first.size();
+    const auto rob_one = [&](worker& victim) { return steal_tasks(victim, level); };
+    if (turn % 2 != 0) taken = rob_one(me_);
+    if (!taken) taken = try_victims(turn / 2, rob_one);
+    if (!taken) taken = rob_one(me_);
   }
   if (!me_.tasks.has_ranked()) me_.pool.review_ranked_work();
   return taken;
@@ -76,6 +81,21 @@ loot thief::look_by_priority() noexcept {
   }
   me_.pool.review_ranked_work();
   return {};
+}
+
+// A private fork is waited for and forced here, since lower work is not to be taken in its stead.
+loot thief::steal_fork_at(worker& victim, priority level) noexcept {
+  nanoseconds since = 0;
+  for (bool is_last_look = false;; platform::relax()) {
+    const auto seen = victim.forks.look();
+    if (level_of_forks(victim, seen) != level) return {};
+    if (seen.has_public()) return steal_fork(victim, seen);
+    if (is_last_look) return {};
+    const nanoseconds now = platform::now();
+    if (since == 0) since = now, asked_ = nullptr;
+    ask(victim, seen, now);
+    is_last_look = now < since || now - since > 2 * tuning::force_delay;
+  }
 }
 
 // A paused thread comes first. Its own work would otherwise be stolen by the thread that stood in
@@ -93,13 +113,7 @@ loot thief::look_at(priority level) noexcept {
     return end_attempt({.paused = victim.pause.claim(level) ? &victim : nullptr});
   };
   const auto rob_at_level = [&](worker& victim) -> loot {
-    if (const auto seen = victim.forks.look(); level_of_forks(victim, seen) == level) {
-      if (!seen.has_public()) {
-        ask(victim, seen, platform::now());
-      } else if (const loot fork = steal_fork(victim, seen)) {
-        return fork;
-      }
-    }
+    if (const loot fork = steal_fork_at(victim, level)) return fork;
     return steal_tasks(victim, level);
   };
   if (from_any(resume)) return taken;

@@ -52,11 +52,13 @@ class thief {
 
  private:
   template <class Rob>
-  [[nodiscard]] loot try_victims(Rob rob_one, bool nearest_first = false) noexcept;
+  [[nodiscard]] loot try_victims(std::size_t turn, Rob rob_one,
+                                 bool nearest_first = false) noexcept;
   [[nodiscard]] loot rob(worker& victim, nanoseconds now) noexcept;
   [[nodiscard]] loot steal_fork(worker& victim, fork_stack::view seen) noexcept;
   [[nodiscard]] loot steal_tasks(worker& victim) noexcept;
   [[nodiscard]] loot steal_tasks(worker& victim, priority level) noexcept;
+  [[nodiscard]] loot steal_fork_at(worker& victim, priority level) noexcept;
   [[nodiscard]] loot look_at(priority level) noexcept;
   void ask(worker& victim, fork_stack::view seen, nanoseconds now) noexcept;
   [[nodiscard]] bool may_run(fork_stack::fork candidate) const noexcept;

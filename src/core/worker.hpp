@@ -96,7 +96,7 @@ struct worker {
   std::size_t looker_rank = 0;  // the thread last seen looking
   std::size_t spent_tasks = 0;  // an estimate of those left in `tasks`
   unsigned work_since_fairness = 0;
-  unsigned fair_turns = 0;
+  std::size_t fair_turns = 0;
   nanoseconds surplus_since = 0;
   nanoseconds undisturbed_until = 0;  // by priorities
   spin_budget idle_spin;

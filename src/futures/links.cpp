@@ -55,8 +55,8 @@ void future_state::attach() noexcept {
   if (needs.awaited.fetch_sub(1, acq_rel) == 1 && release_from_inputs()) notify();
 }
 
-// False if this state has finished and will not count the link. Either `watch` sees the latch open,
-// or `finish` sees it watched and then finds the link.
+// False if this state has finished and will not count the link. A mark that comes in time makes the
+// producer find the link. After one that does not, the latch is about to open.
 bool future_state::listen(link& listener) noexcept {
   if (is_ready()) return false;
   listener.owner->hold();
@@ -66,7 +66,9 @@ bool future_state::listen(link& listener) noexcept {
     listener.back = &listeners_;
     if (listener.next != nullptr) listener.next->back = &listener.next;
   }
-  return !done_.watch() || !unlisten(listener);
+  if (mark_followed()) return true;
+  while (!is_ready()) platform::yield();
+  return !unlisten(listener);
 }
 
 // False if the link was not in the list. The caller is another holder of its owner.
@@ -117,7 +119,7 @@ bool future_state::seal() noexcept {
 // Queues the state or finishes it. True if the caller, who is a holder, must then `notify` it.
 bool future_state::release_from_inputs() noexcept {
   dependence& needs = *inputs();
-  bool is_watched = false;
+  bool is_followed = false;
   if (seal()) {
     if (needs.when == trigger::queued_after_all && queue_at_home()) {
       needs.released.count_down();
@@ -130,13 +132,24 @@ bool future_state::release_from_inputs() noexcept {
     if (claim()) {
       const trace::piece traced(this, &done_);
       if (trace::is_on()) note_inputs();
-      store_result(stop_.stop_requested());
+      is_followed = store_result(stop_.stop_requested());
     }
-    is_watched = done_.count_down();
+    done_.count_down();
     needs.released.count_down();
   }
   let_go();  // for the queue, which it never reached
-  return is_watched;
+  return is_followed;
+}
+
+// False if it has been released already. Its links go, since an input may never finish.
+bool future_state::cancel_unreleased(dependence& needs) noexcept {
+  if (!seal() || !claim()) return false;
+  for (link& each : needs.links) {
+    if (each.input->unlisten(each) && count_input()) let_go();  // for the queue
+  }
+  publish();
+  needs.released.count_down();
+  return true;
 }
 
 bool future_state::queue_at_home() noexcept {

@@ -9,11 +9,13 @@ namespace filch::detail {
 namespace {
 
 // Whoever sets `claimed` first runs or cancels the task. Whoever comes second to `produced` and
-// `abandoned` disposes of the result. The last holder frees the memory. In each case the others
-// release and that one acquires, so it sees all that they did.
+// `abandoned` disposes of the result, and to `produced` and `followed` sees to the links. The last
+// holder frees the memory. In each case the others release and that one acquires, so it sees all
+// that they did.
 constexpr std::uint64_t claimed = 1;
 constexpr std::uint64_t produced = 2;
 constexpr std::uint64_t abandoned = 4;
+constexpr std::uint64_t followed = 8;
 
 }  // namespace
 
@@ -48,30 +50,40 @@ bool future_state::claim() noexcept {
 
 bool future_state::is_spent() const noexcept { return (flags_.load(relaxed) & claimed) != 0; }
 
-void future_state::store_result(bool skip) noexcept {
+// True if the caller must `notify` once it has opened the latch.
+bool future_state::store_result(bool skip) noexcept {
   produce(skip);
-  if ((flags_.fetch_or(produced, acq_rel) & abandoned) != 0) dispose();
+  const std::uint64_t before = flags_.fetch_or(produced, acq_rel);
+  if ((before & abandoned) != 0) dispose();
+  return (before & followed) != 0;
 }
 
-// Whoever listens has watched the latch. The caller is a holder.
-void future_state::finish() noexcept {
-  if (done_.count_down()) notify();
+// False if that came too late for `store_result` to see.
+bool future_state::mark_followed() noexcept {
+  return (flags_.fetch_or(followed, release) & produced) == 0;
 }
 
 void future_state::publish() noexcept {
-  store_result(true);
+  const bool is_followed = store_result(true);
   trace::precede(&done_);
-  finish();
+  done_.count_down();
+  if (is_followed) notify();
 }
 
+// Notifying may run a user's code, so a worker must not seem to be looking for work meanwhile.
 void future_state::run_claimed(worker& me, runner role) noexcept {
+  bool is_followed = false;
   {
-    const running setting(me, role, done_, mode);
+    running setting(me, role, done_, mode);
     const trace::piece traced(this, &done_);
     if (trace::is_on()) note_inputs();
-    store_result(stop_.stop_requested());
+    is_followed = store_result(stop_.stop_requested());
+    if (is_followed) setting.stay_busy();
   }
-  finish();
+  done_.count_down();
+  if (!is_followed) return;
+  notify();
+  running::end_busy(me, role);
 }
 
 void future_state::execute(worker& me, runner role) noexcept {
@@ -94,17 +106,17 @@ bool future_state::cancel() {
   if (is_spent()) return false;
   if (dependence* const needs = inputs()) {
     if (needs->when != trigger::queued_after_all) return false;
-    if (seal() && claim()) {
-      publish();
-      needs->released.count_down();
-      return true;
-    }
+    if (cancel_unreleased(*needs)) return true;
     if (!is_queued(true)) return false;
   }
   const waiting_seat here(*pool_, done_);  // the pool must outlive the latch's being shut
-  if (!claim()) return false;
-  publish();
-  return true;
+  if (!here) return false;
+  here->me.queued.add();  // so that the pool is not idle before what this leads to is queued
+  const bool is_mine = claim();
+  if (is_mine) publish();
+  here->me.retired.add();
+  finish_tasks(here->me);
+  return is_mine;
 }
 
 // Runs the task on this thread unless another has it, and keeps spent tasks from piling up.

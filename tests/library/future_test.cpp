@@ -89,6 +89,25 @@ TEST(Then, APoolDrainsTheContinuationsOfItsTasks) {
   EXPECT_EQ(links, 1000);
 }
 
+TEST(Then, APoolIsNotIdleWhileACancellationMayLeadToMore) {
+  pool workers{1};
+  std::optional<busy_workers> busy(std::in_place, workers);
+  countdown claimed;
+  std::atomic<bool> ran{false};
+  const auto late_submit = [&](void*) {
+    claimed.arrive();
+    wait_until([&] { return workers.stats().queued == 0; });
+    submit([&] { ran = true; });
+  };
+  auto doomed = workers.submit([held = std::shared_ptr<void>(nullptr, late_submit)] {});
+  std::thread canceller([&] { doomed.cancel(); });
+  claimed.wait();
+  busy.reset();
+  workers.wait_idle();
+  EXPECT_TRUE(ran);
+  canceller.join();
+}
+
 TEST(Then, AWaitRunsTheWholeChainItselfIfThePoolIsBusy) {
   pool workers{1};
   const busy_workers busy(workers);
@@ -199,6 +218,26 @@ TEST(WhenAll, WaitsForEveryInputAndReportsTheFirstError) {
   EXPECT_FALSE(all.ready());
   last.set_value(0);
   EXPECT_EQ(code_of([&] { all.get(); }), 1);
+}
+
+TEST(WhenAll, ADestructorThatItRunsMayWaitForANewTask) {
+  const auto wait_for_a_task = [](void*) {
+    countdown ran;
+    submit([&] { ran.arrive(); });
+    ran.wait();
+  };
+  pool workers{2};
+  countdown gathered;
+  const auto hold = [&] {
+    gathered.wait();
+    return std::shared_ptr<void>(nullptr, wait_for_a_task);
+  };
+  promise<void> broken;
+  auto all = when_all(broken.get_future(), workers.submit(hold));
+  broken = {};
+  gathered.arrive();
+  workers.wait_idle();
+  EXPECT_THROW(all.get(), std::future_error);
 }
 
 TEST(WhenAll, NestsAMillionDeep) {

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <functional>
 #include <mutex>
+#include <optional>
 #include <stdexcept>
 #include <vector>
 
@@ -45,6 +45,27 @@ class endless_loop {
   std::stop_source stop_;
   std::atomic<std::uint64_t> items_{0};
   future<void> loop_;
+};
+
+// Tasks that each submit another, for as long as it lives.
+class endless_tasks {
+ public:
+  endless_tasks(pool& workers, priority level, int count) : workers_(workers) {
+    for (int i = 0; i < count; ++i) workers.submit([this] { again(); }, {.priority = level});
+  }
+
+  ~endless_tasks() {
+    done_ = true;
+    workers_.wait_idle();
+  }
+
+ private:
+  void again() {
+    if (!done_) submit([this] { again(); });
+  }
+
+  pool& workers_;
+  std::atomic<bool> done_{false};
 };
 
 TEST(Priority, HigherTasksStartFirstAndEqualOnesInOrder) {
@@ -153,18 +174,34 @@ TEST(Priority, EndlessHigherWorkStarvesNeitherTasksNorLoops) {
   for (const int threads : {1, 2}) {
     thread_census census;
     pool workers{census.options(threads)};
-    std::atomic<bool> done{false};
-    std::function<void()> again = [&] {
-      if (!done) submit(again);
-    };
-    {
-      const endless_loop busy(workers, priority::low);
-      for (int i = 0; i < 4; ++i) workers.submit(again, {.priority = priority::high});
-      busy.await_progress();
-    }
+    std::optional<endless_loop> busy(std::in_place, workers, priority::low);
+    const endless_tasks urgent(workers, priority::high, 4);
+    busy->await_progress();
+    busy.reset();
     for (const priority level : levels) workers.submit([] {}, {.priority = level}).get();
-    done = true;
-    workers.wait_idle();
+  }
+}
+
+TEST(Priority, TheLowerTasksOfEveryCallerGetATurn) {
+  for (const std::size_t callers : {5U, 6U, 12U}) {
+    pool workers{1};
+    const endless_tasks urgent(workers, priority::high, 1);
+    countdown inside(callers);
+    on_threads(callers, [&](std::size_t) {
+      workers.run([&] {
+        inside.arrive_and_wait();
+        submit([] {}, {.priority = priority::low}).wait_for(std::chrono::hours(1));
+      });
+    });
+  }
+}
+
+TEST(Priority, AHigherForkBehindALongLeafGoesBeforeEndlessLowerTasks) {
+  thread_census census;
+  pool workers{census.options(2)};
+  const endless_tasks background(workers, priority::low, 8);
+  for (int i = 0; i < 20; ++i) {
+    workers.submit([] { join_apart([] {}, [] {}); }, {.priority = priority::high}).get();
   }
 }
 

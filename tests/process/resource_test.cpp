@@ -289,11 +289,14 @@ TEST_F(RefusedThreads, AWaitThatOnlyAQueuedTaskCouldEndSaysSo) {
   any.wait();
 }
 
-TEST_F(Memory, StaysFlatOverRoundsOfWhenAnyWithOneInputNeverReady) {
+TEST_F(Memory, StaysFlatAsFuturesStopFollowingOneThatIsNeverReady) {
   promise<void> never;
   const shared_future<void> pending = never.get_future();
   const auto rounds = [&](int count) {
-    for (int i = 0; i < count; ++i) when_any(pending, make_ready_future()).get();
+    for (int i = 0; i < count; ++i) {
+      when_any(pending, make_ready_future()).get();
+      pending.then([] {}).cancel();
+    }
   };
   rounds(1000);
   const std::size_t before = heap_bytes();

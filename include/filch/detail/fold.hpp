@@ -1,7 +1,9 @@
 // The serial part of a reduction or a scan.
 #pragma once
 
+#include <array>
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <type_traits>
@@ -24,11 +26,18 @@ T fold(std::uint64_t begin, std::uint64_t end, const Value& value, Combine& comb
   const auto one = [&](std::uint64_t i) { return static_cast<T>(value(i)); };
   T total = one(begin++);
   if constexpr (std::floating_point<T>) {
-    // A compiler may not regroup these, and in one chain each step would wait for the last.
-    const auto two = [&](std::uint64_t i) { return combined<T>(combine, one(i), one(i + 1)); };
-    const auto four = [&](std::uint64_t i) { return combined<T>(combine, two(i), two(i + 2)); };
-    for (; end - begin >= 8; begin += 8) {
-      total = combined<T>(combine, total, combined<T>(combine, four(begin), four(begin + 4)));
+    // A compiler may not regroup these, and in one chain each step would wait for the last. So
+    // several stretches advance side by side: six, which then share no set of the cache.
+    std::array<T, 6> parts;
+    if (const std::uint64_t length = (end - begin) / parts.size(); length > 1) {
+      for (std::size_t k = 0; k < parts.size(); ++k) parts[k] = one(begin + k * length);
+      for (std::uint64_t i = begin + 1; i < begin + length; ++i) {
+        for (std::size_t k = 0; k < parts.size(); ++k) {
+          parts[k] = combined<T>(combine, parts[k], one(i + k * length));
+        }
+      }
+      for (const T part : parts) total = combined<T>(combine, total, part);
+      begin += parts.size() * length;
     }
   }
   for (; begin < end; ++begin) total = detail::combined<T>(combine, std::move(total), one(begin));

@@ -117,8 +117,9 @@ class FILCH_API future_state : public task {
   void run_claimed(worker& me, runner role) noexcept;
   void run_here(worker& me) noexcept;
   void note_inputs() noexcept;
-  void store_result(bool skip) noexcept;
-  void finish() noexcept;
+  [[nodiscard]] bool store_result(bool skip) noexcept;
+  [[nodiscard]] bool mark_followed() noexcept;
+  [[nodiscard]] bool cancel_unreleased(dependence& needs) noexcept;
 
   void notify() noexcept;
   [[nodiscard]] bool listen(link& listener) noexcept;
@@ -134,8 +135,8 @@ class FILCH_API future_state : public task {
   void wait_alone(bool itself);
   void ensure_progress_alone();
 
-  // Three flags, then the number of holders.
-  static constexpr std::uint64_t one_holder = 8;
+  // Four flags, then the number of holders.
+  static constexpr std::uint64_t one_holder = 16;
 
   atomic<bool> locked_{false};  // guards `listeners_`, and the links of its own dependence
   atomic<std::uint64_t> flags_{2 * one_holder};

@@ -18,13 +18,10 @@ class latch {
   void add() noexcept { word_.fetch_add(one, relaxed); }
 
   // The last access to the latch: a waiter may destroy it at once. Releases the finished work to
-  // `is_open` and `watch`, and acquires from `watch` the waiter's mark on its gate. True if it
-  // opened a latch that was watched.
-  bool count_down(std::uint64_t count = 1) noexcept {
+  // `is_open` and `watch`, and acquires from `watch` the waiter's mark on its gate.
+  void count_down(std::uint64_t count = 1) noexcept {
     const void* key = this;
-    if (word_.fetch_sub(count * one, acq_rel) != count * one + watched) return false;
-    wake_waiters(key);
-    return true;
+    if (word_.fetch_sub(count * one, acq_rel) == count * one + watched) wake_waiters(key);
   }
 
   [[nodiscard]] bool is_open() const noexcept { return word_.load(acquire) < one; }
