@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "core/seat.hpp"
 #include "core/sizing.hpp"
+#include "core/threads.hpp"
 #include "platform/exit.hpp"
 
 namespace filch {
@@ -79,7 +80,9 @@ void pool::wait_idle() {
 pool_stats pool::stats() const { return core().stats(); }
 
 bool pool::contains_this_thread() const noexcept {
-  return detail::seat::find(*core_.load(detail::relaxed)) != nullptr;
+  const scheduler& known = *core_.load(detail::acquire);  // from the exchange in `core`
+  return detail::seat::find(known) != nullptr ||
+         (detail::home_pool == known.id() && !known.is_inherited());
 }
 
 pool& default_pool() {

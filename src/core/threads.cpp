@@ -1,4 +1,6 @@
 // The life of the pool's own threads: starting, parking, waking and ending.
+#include "core/threads.hpp"
+
 #include "core/gate.hpp"
 #include "core/run.hpp"
 #include "core/serve.hpp"
@@ -8,6 +10,8 @@
 namespace filch::detail {
 
 using state = mailbox::state;
+
+constinit thread_local pool_id home_pool = pool_id::none;
 
 namespace {
 
@@ -103,6 +107,7 @@ void scheduler::thread_main(worker& me) noexcept {
     if (me.mail.get() != state::starting) break;
     futex_wait(me.bell, rung, forever);
   }
+  home_pool = id();
   platform::name_this_thread(options_.name, me.id);
   {
     const storage_keeper cached_blocks;
@@ -175,7 +180,12 @@ void scheduler::end_threads() noexcept {
     if (live_threads_.watch()) break;
     ticket.park();
   }
-  if (last_retired_) platform::join_thread(*std::exchange(last_retired_, std::nullopt));
+  const auto last = std::exchange(last_retired_, std::nullopt);
+  if (!last) return;
+  // In a thread-local destructor, a retired thread is itself in the chain of joins. Those after it
+  // are done with this object, and end when it does.
+  if (home_pool == id()) return platform::detach_thread(*last);
+  platform::join_thread(*last);
 }
 
 }  // namespace filch::detail

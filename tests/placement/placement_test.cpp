@@ -147,6 +147,35 @@ TEST_F(Placement, AWaiterFromOutsideNeverRunsTheTask) {
   }
 }
 
+// The other thread retires later, and so joins the one that is in the destructor.
+TEST_F(Placement, AThreadLocalOfARetiringThreadMayDestroyItsPool) {
+  struct last_owner {
+    ~last_owner() {
+      others_let_go->wait();
+      EXPECT_TRUE(workers->contains_this_thread());
+      static_cast<void>(workers->submit([steps = steps] { ++*steps; }));
+      workers.reset();
+      ++*steps;
+    }
+    std::shared_ptr<pool> workers;
+    countdown* others_let_go;
+    std::atomic<int>* steps;
+  };
+  countdown let_go;
+  std::atomic<int> steps{0};
+  auto workers = std::make_shared<pool>(3);
+  workers->run([&] {
+    for_each_thread([&](std::size_t index, std::size_t) {
+      if (index != 2) return;
+      static thread_local const last_owner owner{workers, &let_go, &steps};
+      workers->resize(1);  // spare threads retire soonest
+    });
+  });
+  workers.reset();
+  let_go.arrive();
+  wait_until([&] { return steps == 2; });
+}
+
 // ---- Slices. Several threads share one real CPU, so that most of them come late.
 
 class Slices : public Placement {
@@ -161,6 +190,22 @@ TEST_F(Slices, EachStaysOnOneOfThePoolsThreadsWhoeverCalls) {
   EXPECT_EQ(std::ranges::count(first, std::this_thread::get_id()), 0);
   for (int round = 0; round < 50; ++round) ASSERT_EQ(homes(), first);
   on_threads(1, [&](std::size_t) { EXPECT_EQ(homes(), first); });
+}
+
+// The first loop is the one that places the memory.
+TEST_F(Slices, TheFirstLoopWaitsForStartHooks) {
+  countdown slice_was_sent;
+  pool_options options = placed({.cpus = {real_[0]}}, 3);
+  options.on_start = [&](std::size_t) { slice_was_sent.wait(); };
+  pool hooked{options};
+  ASSERT_TRUE(hooked.try_start());
+  const std::jthread opener([&] {
+    wait_until([&] { return hooked.stats().offers != 0; });
+    slice_was_sent.arrive();
+  });
+  const auto first = by_slice(hooked, std::this_thread::get_id);
+  EXPECT_EQ(std::set(first.begin(), first.end()).size(), 3U);
+  EXPECT_EQ(std::ranges::count(first, std::this_thread::get_id()), 0);
 }
 
 TEST_F(Slices, ACallerInsideThePoolKeepsItsOwn) {

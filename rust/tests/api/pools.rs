@@ -1,5 +1,6 @@
 use crate::support::{Counter, OnDrop, busy_pool, panic_of, pool};
 use filch::{ErrorKind, Pool};
+use std::cell::Cell;
 use std::sync::{Arc, mpsc};
 
 #[test]
@@ -65,6 +66,20 @@ fn dropping_a_pool_runs_everything() {
     assert_eq!(ran.get(), 100);
     assert!(kept.is_finished());
     assert_eq!(kept.join(), 7);
+}
+
+#[test]
+fn a_pool_may_be_dropped_by_a_thread_local_of_its_own() {
+    thread_local!(static KEPT: Cell<Option<Pool>> = const { Cell::new(None) });
+    let (ended, has_ended) = mpsc::channel();
+    let last = OnDrop(move || ended.send(std::thread::current()).unwrap());
+    let builder = Pool::builder().threads(2).on_stop(move |_| _ = &last);
+    let own = builder.build().unwrap();
+
+    let (give, take) = mpsc::channel();
+    drop(own.spawn(move || KEPT.set(take.recv().ok())));
+    give.send(own).unwrap();
+    assert_eq!(has_ended.recv().unwrap().name(), Some("filch-drop"));
 }
 
 #[test]
