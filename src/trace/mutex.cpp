@@ -53,9 +53,9 @@ void mutex::lock() {
   if (!inner_.try_lock()) {
     const detail::nanoseconds since = detail::platform::now();
     wait();
-    with_recorder_of(opened.session, [&](recorder& own) {
-      own.note_lock_wait(opened.row, since, detail::platform::now());
-    });
+    if (opened.session != 0 && opened.session == access::session()) {
+      unnoted_wait = {opened.row, since, detail::platform::now()};
+    }
   }
   if (tracy_waits) to_tracy::after_lock(in_tracy_);
   begin_hold(opened);

@@ -7,6 +7,7 @@
 namespace filch::detail::trace {
 
 constinit thread_local untimed_chunks passing_chunks;
+constinit thread_local std::optional<ended_wait> unnoted_wait;
 
 namespace {
 
@@ -25,6 +26,7 @@ recorder::recorder(allowance& shared)
       first_usage_(platform::usage_of_this_thread()),
       usage_read_at_(platform::now()) {
   passing_chunks = {};
+  unnoted_wait.reset();
   if (const worker* const me = seat::current(); me != nullptr && me->rank != worker::caller) {
     buffer_.log.is_worker = true;
     buffer_.log.name = name_of(*me);
@@ -38,6 +40,7 @@ recorder::recorder(allowance& shared)
 // Every hook that looks at the clock comes through here first.
 void recorder::advance(nanoseconds time, bool needs_usage) {
   if (untimed_.stack != nullptr) time_untimed_forks(untimed_.stack->depth());
+  if (const auto wait = std::exchange(unnoted_wait, std::nullopt)) count_wait(*wait);
   if (chunk_) chunk_->begin.second += passing_chunks.items;
   passing_chunks = {};
   if (const worker* const me = seat::current()) {
@@ -164,6 +167,8 @@ void recorder::leave_untimed(fork_stack& forks, nanoseconds time) {
     advance(time);
     untimed_ = {&forks, forks.depth() - 1};
   } else {
+    // Joins older than the recording end unheard, so the stack may have sunk below `first`.
+    untimed_.first = std::min(untimed_.first, forks.depth() - 1);
     const auto branches = static_cast<nanoseconds>(forks.depth() - untimed_.first + 1);
     const nanoseconds work = std::max<nanoseconds>(time - untimed_.last_look, 0);
     untimed_.saved += work - work / branches;
@@ -197,7 +202,7 @@ void recorder::note_fork(fork_stack& forks, const char* branch) {
   const bool has_reserve = std::exchange(may_use_reserve_, false) && !reserve_.is_spent(time);
   const fork_stack::index at = forks.depth() - 1;
 
-  if (needs_reserve && !has_reserve) return leave_untimed(forks, time);
+  if (needs_reserve && !has_reserve && !unnoted_wait) return leave_untimed(forks, time);
   if (untimed_.stack != nullptr) time_untimed_forks(at);
   advance(time);
   if (std::exchange(last_branch_, branch) != branch)
@@ -252,20 +257,21 @@ void recorder::note_joined(const job& forked) {
 // ---- Locks.
 
 row recorder::before_lock(key mutex, const label& name) {
+  if (unnoted_wait) advance(unnoted_wait->end);
   return buffer_.use_of(mutex.bits, buffer_.intern(name));
 }
 
-void recorder::note_lock_wait(row use, nanoseconds start, nanoseconds end) {
+void recorder::count_wait(const ended_wait& wait) {
+  const auto [use, start, end] = wait;
   lock_use& totals = buffer_.log.locks[static_cast<std::size_t>(use)];
   ++totals.contended;
   totals.wait += end - start;
   if (end - start >= limits::listed_lock) buffer_.add(lock_span{totals.site, true, start, end});
-  if (untimed_.stack != nullptr) time_untimed_forks(untimed_.stack->depth());
   now_.lock_wait += end - start;
-  advance(end);
 }
 
 void recorder::note_lock_hold(row use, nanoseconds start, nanoseconds end) {
+  if (unnoted_wait) advance(unnoted_wait->end);
   lock_use& totals = buffer_.log.locks[static_cast<std::size_t>(use)];
   ++totals.acquisitions;
   totals.hold += end - start;

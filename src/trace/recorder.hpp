@@ -32,6 +32,15 @@ struct untimed_chunks {
 };
 extern constinit thread_local untimed_chunks passing_chunks;
 
+// A wait for a mutex that this thread still holds. The recorder allocates, and the program's own
+// allocator may take that mutex, so it hears of the wait at its next look at the clock, or unlock.
+struct ended_wait {
+  row use;
+  nanoseconds start;
+  nanoseconds end;
+};
+extern constinit thread_local std::optional<ended_wait> unnoted_wait;
+
 // Only `finish` may be called from another thread.
 class recorder {
  public:
@@ -47,7 +56,6 @@ class recorder {
   void note_joined(const job& forked);
 
   [[nodiscard]] row before_lock(key mutex, const label& name);
-  void note_lock_wait(row use, nanoseconds start, nanoseconds end);
   void note_lock_hold(row use, nanoseconds start, nanoseconds end);
 
   // The last that the recording may hear of this thread.
@@ -107,6 +115,7 @@ class recorder {
   };
 
   void advance(nanoseconds time, bool needs_usage = false);
+  void count_wait(const ended_wait& wait);
   void leave_untimed(fork_stack& forks, nanoseconds time);
   void time_untimed_forks(fork_stack::index end);
   void open(const job& work, bool from_reserve);

@@ -15,6 +15,15 @@ add_executable(trace_cost EXCLUDE_FROM_ALL cost.cpp)
 target_link_libraries(trace_cost PRIVATE filch::filch)
 filch_strict(trace_cost)
 
+# Sanitizers have an operator new of their own.
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  add_executable(locked_heap locked_heap.cpp)
+  target_link_libraries(locked_heap PRIVATE filch::filch)
+  filch_strict(locked_heap)
+  add_test(NAME Trace.OperatorNewMayTakeAMutex COMMAND locked_heap)
+  set_tests_properties(Trace.OperatorNewMayTakeAMutex PROPERTIES TIMEOUT 60)
+endif()
+
 # The program needs this library too, so only a build without the program can lack it.
 find_package(nlohmann_json CONFIG QUIET)
 if(NOT nlohmann_json_FOUND)

@@ -193,6 +193,21 @@ TEST_F(Trace, ALongJoinWithNoEventInItIsListedAfterATinyRecursion) {
   }
 }
 
+TEST_F(Trace, ARecordingMayBeginBeneathJoinsThatThenReturn) {
+  constexpr int depth = scaled(2'000);
+  for (const int tiny : {1, 8, 50}) {
+    std::optional<recording> region;
+    const std::function<void(int)> descend = [&](int levels) {
+      if (levels == 0) return static_cast<void>(region.emplace(path));
+      join([&] { descend(levels - 1); }, [] {});
+      for (int i = 0; i < tiny; ++i) join([] {}, [] {});
+    };
+    pool{1}.run([&] { descend(depth); });
+    ASSERT_TRUE(region && region->stop());
+    EXPECT_EQ(saved_trace(path).total(&strand::forks), depth * tiny);
+  }
+}
+
 TEST_F(Trace, JoinsThatThrowBehaveAsUnrecordedOnes) {
   const auto fail = [] { mark("thrower"), throw std::runtime_error("failed"); };
   expect_diamond(record(1, [&] {
