@@ -67,6 +67,7 @@ class outcome {
 
   T take() {
     const emptier empties{*this};
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Branch): it may be filled through a pointer
     if (failed_) std::rethrow_exception(error_);
     return std::forward<T>(box_.value);
   }
