@@ -44,6 +44,7 @@ void channel::send(recipient role, int first, int last, const message& note) {
   const auto buffer = std::make_shared<bytes>(note.payload.size() + sizeof end);
   std::copy(note.payload.begin(), note.payload.end(), buffer->begin());
   std::memcpy(&(*buffer)[note.payload.size()], &end, sizeof end);
+  // NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): `receive` tests each request
   for (int rank = first; rank < last; ++rank) {
     in_flight_.push_back({MPI_REQUEST_NULL, buffer});
     MPI_Isend(buffer->data(), static_cast<int>(buffer->size()), MPI_BYTE, rank,

@@ -54,6 +54,7 @@ struct block {
 
 struct block_list {
   void push(void* memory) noexcept { head = ::new (memory) block{head}; }
+  // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): `lend` gives a block or throws
   block* pop() noexcept { return std::exchange(head, head->next); }
 
   block* head = nullptr;

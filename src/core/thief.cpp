@@ -15,7 +15,7 @@ void loot::run(worker& me, runner role) const noexcept {
     run_job(me, role, *fork.work, fork.origin, fork.origin->mode());
   } else if (task.work != nullptr) {
     run_task(me, role, task);
-  } else {
+  } else if (paused != nullptr) {
     hand_place_to(me, *paused);
   }
 }

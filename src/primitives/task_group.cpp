@@ -108,13 +108,11 @@ bool task_group::admits() noexcept {
 }
 
 void task_group::stop(std::exception_ptr error) noexcept {
-  std::stop_source source{std::nostopstate};
-  {
-    const std::lock_guard lock(mutex_);
-    stopped_.store(true, detail::relaxed);
-    if (!error_) error_ = std::move(error);
-    source = source_;
-  }
+  std::unique_lock lock(mutex_);
+  stopped_.store(true, detail::relaxed);
+  if (!error_) error_ = std::move(error);
+  std::stop_source source = source_;  // NOLINT(performance-unnecessary-copy-initialization)
+  lock.unlock();
   source.request_stop();  // runs callbacks, so not under the lock
 }
 

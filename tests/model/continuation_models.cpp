@@ -88,7 +88,7 @@ MODEL(continuation, all_and_any, usual) {
     const auto [either, only] = all.get();
     require((either.index == 0 ? left : right).ready() && right.ready(), "an input is not ready");
   };
-  concurrently(read, [&] { first.set_value(one()); }, [&] { second.set_value(one()); });
+  concurrently([&] { read(); }, [&] { first.set_value(one()); }, [&] { second.set_value(one()); });
 }
 
 // The first input may be counted by the thread that attaches, and the second by another.

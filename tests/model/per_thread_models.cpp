@@ -8,7 +8,8 @@ namespace {
 MODEL(per_thread, each_finds_its_own, usual) {
   filch::per_thread<int> counts;
   const auto count_twice = [&] {
-    require(++counts.local() == 1 && ++counts.local() == 2, "shared");
+    require(++counts.local() == 1, "a slot was shared");
+    require(++counts.local() == 2, "a slot was not found again");
   };
   concurrently(count_twice, count_twice, count_twice);
   require(counts.size() == 3, "a slot was lost");
