@@ -52,7 +52,8 @@ class interrupt_guard {
     if (previous_.sa_handler == SIG_IGN) return;  // A job in the background stays deaf.
     struct sigaction note{};
     note.sa_handler = [](int) { interrupted.store(true, std::memory_order_relaxed); };
-    note.sa_flags = SA_RESTART;
+    // No SA_RESTART: a call that hangs on a dead mount must end, and ThreadSanitizer runs the
+    // handler only once the thread is back from its call.
     ::sigaction(SIGINT, &note, nullptr);
   }
   ~interrupt_guard() { ::sigaction(SIGINT, &previous_, nullptr); }
@@ -83,7 +84,11 @@ int run(const arguments& given) {
   const result found = scan_in_view(asked);
   const seconds elapsed = std::chrono::steady_clock::now() - start;
   // One Ctrl-C may arrive twice, from a wrapper as well, and must not cut off the partial totals.
-  if (!interrupted) guard.reset();
+  if (interrupted) {
+    std::signal(SIGINT, SIG_IGN);
+  } else {
+    guard.reset();
+  }
 
   for (const failure& each : found.failures) {
     std::cerr << "filch: cannot read " + printable(in_quotes(each.path)) + ": " +
