@@ -27,7 +27,10 @@ std::string size_text(std::uint64_t bytes) {
   constexpr std::array units{" KiB", " MiB", " GiB", " TiB", " PiB", " EiB"};
   std::size_t unit = 0;
   double amount = static_cast<double>(bytes) / 1024;
-  for (; amount >= 1023.95; amount /= 1024) ++unit;
+  while (amount >= 1023.95) {
+    amount /= 1024;
+    ++unit;
+  }
   return fixed_point(amount, 1) + units.at(unit);
 }
 

@@ -129,7 +129,7 @@ TEST(Graph, RunsEachNodeOnceAfterItsPredecessors) {
     for (unsigned seed = 0; seed < 20; ++seed) {
       random_dag dag(1 + seed * seed * 2, seed);
       dag.run();
-      dag.rerun(seed, seed * seed);
+      dag.rerun(seed, std::size_t{seed} * seed);
       dag.rerun(0, 0);
       dag.run();
     }

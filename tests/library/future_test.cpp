@@ -159,8 +159,8 @@ TEST(Promise, IsSetOnceAndReadOnce) {
   EXPECT_EQ(text.wait_until(std::chrono::steady_clock::time_point::min()),
             std::future_status::timeout);
   EXPECT_THROW(source.set_exception(nullptr), std::invalid_argument);
-  source.set_value("ready");
-  EXPECT_THROW(source.set_value("again"), std::future_error);
+  source.set_value(std::string("ready"));
+  EXPECT_THROW(source.set_value({}), std::future_error);
   EXPECT_EQ(text.wait_until(std::chrono::steady_clock::time_point::max()),
             std::future_status::ready);
   EXPECT_EQ(text.get(), "ready");

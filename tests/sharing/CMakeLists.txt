@@ -6,7 +6,8 @@ list(FILTER plain_sources INCLUDE REGEX "^(platform/|core/storage.cpp)")
 list(TRANSFORM plain_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 
 add_executable(filch_sharing
-  main.cpp write_counts.cpp ../model/checker/hooks.cpp ${plain_sources}
+  main.cpp write_counts.cpp ../model/checker/hooks.cpp ../model/checker/no_recording.cpp
+  ${plain_sources}
   $<TARGET_OBJECTS:filch_model_library>)
 filch_strict(filch_sharing)
 set_source_files_properties(main.cpp PROPERTIES
