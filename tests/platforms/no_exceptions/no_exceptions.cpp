@@ -122,11 +122,33 @@ void deques() {
   CHECK(deque.steal() == 0 && deque.pop() == 999);
 }
 
+filch::task<int> await_both(filch::future<int> input) {
+  const auto [a, b] = co_await filch::when_all(std::move(input), filch::make_ready_future(1));
+  co_return a + b;
+}
+
+void compositions() {
+  filch::promise<int> source;
+  auto doubled = source.get_future().then([](int n) { return 2 * n; });
+  source.set_value(3);
+  CHECK(filch::sync_wait(await_both(std::move(doubled))) == 7);
+
+  std::array values{3, 1, 2};
+  filch::graph work;
+  work.add("sort", [&] { filch::parallel_sort(values); });
+  CHECK(work.try_run() == status::done && values[0] == 1);
+
+  const auto endless = [] { return std::optional(1); };
+  CHECK(filch::try_pipeline({.max_in_flight = 2, .stop = stopped()}, endless,
+                            filch::serial_stage([](int) {})) == status::cancelled);
+}
+
 void run_primitives() {
   for (const int threads : {1, 4}) {
     filch::pool pool{threads};
     CHECK(pool.try_start());
-    for (const auto part : {joins, loops, reductions, teams, futures, groups, deques}) {
+    for (const auto part :
+         {joins, loops, reductions, teams, futures, groups, deques, compositions}) {
       pool.run(part);
     }
     pool.resize(2);
