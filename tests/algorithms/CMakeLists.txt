@@ -1,4 +1,5 @@
-filch_add_test(algorithms_test SOURCES algorithms_test.cpp LIBRARIES filch_test_support)
+filch_add_test(algorithms_test SOURCES algorithms_test.cpp sort_test.cpp
+  LIBRARIES filch_test_support)
 if(TARGET filch_test_faults)
   target_link_libraries(algorithms_test PRIVATE filch_test_faults)
   target_compile_definitions(algorithms_test PRIVATE FILCH_TEST_FAULTS)

@@ -237,6 +237,35 @@ TEST(Exit, AWorkersThreadLocalDestructorUsesItsDyingPool) {
   expect_process(scenario, "^ran$");
 }
 
+// The other thread retires later, and so joins the one that is in the destructor.
+TEST(Exit, AThreadLocalOfARetiringThreadMayDestroyItsPool) {
+  struct last_owner {
+    ~last_owner() {
+      others_let_go->wait();
+      EXPECT_TRUE(workers->contains_this_thread());
+      static_cast<void>(workers->submit([steps = steps] { ++*steps; }));
+      workers.reset();
+      ++*steps;
+    }
+    std::shared_ptr<pool> workers;
+    countdown* others_let_go;
+    std::atomic<int>* steps;
+  };
+  countdown let_go;
+  std::atomic<int> steps{0};
+  auto workers = std::make_shared<pool>(3);
+  workers->run([&] {
+    for_each_thread([&](std::size_t index, std::size_t) {
+      if (index != 2) return;
+      static thread_local const last_owner owner{workers, &let_go, &steps};
+      workers->resize(1);  // spare threads retire soonest
+    });
+  });
+  workers.reset();
+  let_go.arrive();
+  wait_until([&] { return steps == 2; });
+}
+
 TEST(Exit, TheDefaultPoolIsNotDrained) {
   expect_process([] {
     static countdown started;
