@@ -14,28 +14,42 @@ concurrency:
   cancel-in-progress: true
 
 jobs:
+  # The image is Debian 12 with rustup. Each stage installs the rest: Clang, hwloc, MPICH, Chromium.
   linux:
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    container:
+      image: rust:1.95-bookworm
+      options: --init --shm-size=1g # MPI and Chromium use shared memory
+    timeout-minutes: 120
     steps:
       - uses: actions/checkout@v4
+      - run: git config --global --add safe.directory '*' # the checkout is not root's
       - run: .ci/run
+
+  # The `rust-version` of Cargo.toml.
+  oldest-rust:
+    runs-on: ubuntu-24.04
+    container: rust:1.85-bookworm
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+      - run: cargo test
 
   # Real Arm cores reorder memory accesses, which qemu-user on x86-64 does not.
   arm:
     runs-on: ubuntu-24.04-arm
-    timeout-minutes: 60
+    timeout-minutes: 90
     env:
       CMAKE_FLAGS: -DFILCH_WERROR=ON
     steps:
       - uses: actions/checkout@v4
       - run: make test
-      - run: make tsan
+      - run: make tsan # with hwloc
 
   toolchains:
     runs-on: ubuntu-24.04
     container: debian:12
-    timeout-minutes: 30
+    timeout-minutes: 60
     strategy:
       fail-fast: false
       matrix:
