@@ -1,21 +1,34 @@
-# A user's project, in the language LANGUAGE alone. It fetches filch if it is given FILCH_URL.
+# A user's project, in the languages LANGUAGE alone. It uses filch by the very lines of
+# docs/install.md: those that fetch it if it is given FILCH_URL, and otherwise those that find it.
 cmake_minimum_required(VERSION 3.20)
 project(consumer LANGUAGES ${LANGUAGE})
 
-if(FILCH_URL)
-  include(FetchContent)
-  FetchContent_Declare(filch GIT_REPOSITORY "${FILCH_URL}" GIT_TAG main)
-  FetchContent_MakeAvailable(filch)
-else()
-  find_package(filch 0.1 REQUIRED ${COMPONENTS})
+file(READ "${CMAKE_CURRENT_SOURCE_DIR}/../../../docs/install.md" manual)
+string(REGEX MATCHALL "```cmake\n[^`]*" blocks "${manual}")
+list(TRANSFORM blocks REPLACE "^```cmake" "")
+list(POP_FRONT blocks find fetch)
+if(blocks)
+  message(FATAL_ERROR "Nothing builds this block of docs/install.md: ${blocks}")
 endif()
 
 if("CXX" IN_LIST LANGUAGE)
-  add_executable(in_cpp consumer.cpp)
-  target_link_libraries(in_cpp PRIVATE filch::filch)
+  add_executable(app consumer.cpp)
+else()
+  add_executable(app consumer.c)
 endif()
 
-if("C" IN_LIST LANGUAGE)
-  add_executable(in_c consumer.c)
-  target_link_libraries(in_c PRIVATE filch::filch)
+if(FILCH_URL)
+  string(REPLACE "file:///path/to/filch" "\"${FILCH_URL}\"" fetch "${fetch}")
+  cmake_language(EVAL CODE "${fetch}")
+else()
+  cmake_language(EVAL CODE "${find}")
+endif()
+
+if(COMPONENTS)
+  find_package(filch REQUIRED ${COMPONENTS})
+endif()
+
+if(LANGUAGE STREQUAL "C;CXX")
+  add_executable(app_in_c consumer.c)
+  target_link_libraries(app_in_c PRIVATE filch::filch)
 endif()
