@@ -12,7 +12,8 @@ void flow::run(task& first) {
   const queued_task entry{&first, &pending_};
   if (!here.may_run_tasks()) {
     reserve_task(me);
-    enqueue(me, entry, mode_);
+    first.mode = mode_;
+    enqueue(me, entry);
     return wait_for_tasks(me, pending_, help::when_stranded);
   }
   // The first step is never queued, so a flow with nothing to share wakes nobody.

@@ -66,14 +66,9 @@ bool is_outranked(worker& me, priority mine) noexcept {
 // pool's waiters that their work is stranded.
 bool find_stand_in(worker& me) noexcept {
   scheduler& pool = me.pool;
-  const auto is_asleep = [](worker* each) { return each->mail.get() == mailbox::state::asleep; };
-  if (pool.has_surplus() || std::ranges::any_of(pool.threads(), is_asleep)) return true;
-  for (std::size_t rank = 0; rank < max_pool_size && !pool.was_just_refused(); ++rank) {
-    worker* const each = pool.thread_at(rank);
-    if (each == nullptr) break;
-    if (each->mail.get() == mailbox::state::vacant) return pool.start(&me, *each);
-  }
-  return false;
+  if (pool.has_surplus() || pool.is_anyone_asleep()) return true;
+  worker* const vacant = pool.was_just_refused() ? nullptr : pool.first_vacant();
+  return vacant != nullptr && pool.start(&me, *vacant);
 }
 
 // True if another thread handed over its place, and false if the longest pause ran out.

@@ -26,9 +26,8 @@ inline void reserve_task(worker& me, priority level = thread_priority) {
   me.tasks[level].reserve_one();
 }
 
-// Queues a new task, after `reserve_task`.
-inline void enqueue(worker& me, queued_task entry, work_mode mode = current_mode()) noexcept {
-  entry.work->mode = mode;
+// Queues a new task whose mode is set, after `reserve_task`.
+FILCH_INLINE void enqueue(worker& me, queued_task entry) noexcept {
   me.queued.add();
   requeue(me, entry);
 }
@@ -61,7 +60,7 @@ class running {
  public:
   running(worker& me, runner role, const latch& goal, const scope* parent, work_mode mode) noexcept
       : me_(me),
-        role_(role),
+        ends_busy_(role == runner::idle_worker),
         own_forks_(std::exchange(current_forks, nullptr)),
         level_(mode.level()),
         scope_(me, &goal, parent, mode) {
@@ -76,14 +75,14 @@ class running {
 
   ~running() {
     current_forks = own_forks_;
-    end_busy(me_, role_);
+    if (ends_busy_) end_busy(me_);
   }
 
-  // Leaves the call of `end_busy` to one who has more to do after the latch is counted down.
-  void stay_busy() noexcept { role_ = runner::waiter; }
+  // For one who has more to do after the latch is counted down. An idle worker must then call
+  // `end_busy` itself.
+  void stay_busy() noexcept { ends_busy_ = false; }
 
-  static void end_busy(worker& me, runner role) noexcept {
-    if (role != runner::idle_worker) return;
+  static void end_busy(worker& me) noexcept {
     seat::check_pool_alive(me);
     me.mail.set(me.tasks.empty() ? mailbox::state::open : mailbox::state::between);
   }
@@ -93,7 +92,7 @@ class running {
 
  private:
   worker& me_;
-  runner role_;
+  bool ends_busy_;
   fork_stack* const own_forks_;
   const at_priority level_;
   const entered_scope scope_;

@@ -22,8 +22,15 @@ scheduler& scheduler::current() {
   return me != nullptr ? me->pool : default_pool().core();
 }
 
-void scheduler::add_worker(roster& list, std::size_t rank) {
-  list.add(std::make_unique<worker>(*this, threads().size() + callers().size(), rank));
+// Does nothing if another thread adds a worker first. No memory is taken or freed under the lock:
+// the program's allocator may lend its place, and covering that may lead back here.
+void scheduler::add_worker(roster& list, std::size_t position) {
+  const auto next_id = [this] { return threads().size() + callers().size(); };
+  const std::size_t id = next_id();
+  const std::size_t rank = &list == &callers_ ? worker::caller : position;
+  roster::newcomer made(std::make_unique<worker>(*this, id, rank), position);
+  const std::lock_guard lock(mutex_);
+  if (list.all().size() == position && next_id() == id) list.add(made);
 }
 
 worker& scheduler::admit_caller() {
@@ -39,9 +46,8 @@ worker& scheduler::admit_caller() {
         return each;
       }
     }
-    const std::lock_guard lock(mutex_);
+    add_worker(callers_, all.size());
     usual = all.size();
-    if (callers().size() == all.size()) add_worker(callers_, worker::caller);
   }
 }
 

@@ -64,6 +64,7 @@ class scheduler {
 
   // Whether one of the pool's threads is awake and idle, or about to be.
   [[nodiscard]] bool is_anyone_looking(worker* me) const noexcept;
+  [[nodiscard]] bool is_anyone_asleep() const noexcept;
 
   // Advances when work is queued, no thread holds a place and none can be started.
   [[nodiscard]] std::uint32_t times_stranded() const noexcept { return stranded_.load(seq_cst); }
@@ -86,6 +87,8 @@ class scheduler {
 
   // The pool's thread of this rank, which may not be running. Null if memory has run out.
   [[nodiscard]] worker* thread_at(std::size_t rank) noexcept;
+  // The one of lowest rank that is not running. Null too at the limit on threads.
+  [[nodiscard]] worker* first_vacant() noexcept;
 
   // Hands a job to a sleeping worker and wakes it. False if it was not asleep.
   [[nodiscard]] bool wake_with(worker& me, worker& sleeper, offer& work) noexcept;
@@ -155,7 +158,7 @@ class scheduler {
   }
 
   [[nodiscard]] bool is_idle() const noexcept;
-  void add_worker(roster& list, std::size_t rank);
+  void add_worker(roster& list, std::size_t position);
 
   bool cover_cold(worker* me) noexcept;
   [[nodiscard]] worker* find_work() const noexcept;

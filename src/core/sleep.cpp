@@ -38,6 +38,11 @@ bool scheduler::is_anyone_looking(worker* me) const noexcept {
   return false;
 }
 
+bool scheduler::is_anyone_asleep() const noexcept {
+  return std::ranges::any_of(threads(),
+                             [](worker* each) { return each->mail.get() == state::asleep; });
+}
+
 worker* scheduler::find_work() const noexcept {
   worker* found = nullptr;
   any_worker([&](worker& each) {
@@ -83,8 +88,7 @@ bool scheduler::cover_cold(worker* me) noexcept {
 
     // While the place was taken, a thread may have gone to sleep trusting it.
     seen = state_.fetch_sub(one_place, seq_cst) - one_place;
-    const auto is_asleep = [](worker* each) { return each->mail.get() == state::asleep; };
-    if (std::ranges::any_of(threads(), is_asleep)) continue;
+    if (is_anyone_asleep()) continue;
     if (seen < one_place) {
       stranded_.fetch_add(1, seq_cst);
       wake_every_waiter();
@@ -102,13 +106,10 @@ bool scheduler::rouse_one(worker* me, worker& lead, bool alone) noexcept {
   }
   // Whoever holds a place comes back through `cover`, so the attempt can be left to them.
   if (!alone && was_just_refused()) return false;
-  for (std::size_t rank = 0; rank < max_pool_size; ++rank) {
-    worker* const each = thread_at(rank);
-    if (each == nullptr) break;
-    if (each->mail.get() == state::vacant && each->mail.change(state::vacant, state::starting)) {
-      each->lead.store(&lead, relaxed);  // `launch` releases it
-      return launch(me, *each);
-    }
+  while (worker* const each = first_vacant()) {
+    if (!each->mail.change(state::vacant, state::starting)) continue;
+    each->lead.store(&lead, relaxed);  // `launch` releases it
+    return launch(me, *each);
   }
   return false;
 }

@@ -31,14 +31,20 @@ void rouse(worker* me, worker& sleeper) noexcept {
 }  // namespace
 
 worker* scheduler::thread_at(std::size_t rank) noexcept {
-  if (rank >= threads().size()) {
-    const std::lock_guard lock(mutex_);
-    FILCH_TRY {
-      while (rank >= threads().size()) add_worker(threads_, threads().size());
-    }
+  for (;;) {
+    const auto all = threads();
+    if (rank < all.size()) return all[rank];
+    FILCH_TRY { add_worker(threads_, all.size()); }
     FILCH_CATCH_ALL { return nullptr; }
   }
-  return threads()[rank];
+}
+
+worker* scheduler::first_vacant() noexcept {
+  for (std::size_t rank = 0; rank < max_pool_size; ++rank) {
+    worker* const each = thread_at(rank);
+    if (each == nullptr || each->mail.get() == state::vacant) return each;
+  }
+  return nullptr;
 }
 
 // The caller has taken a place for the sleeper.

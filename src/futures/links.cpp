@@ -162,8 +162,7 @@ bool future_state::queue_at_home() noexcept {
     const seat here(*pool);
     reserve_task(here.me, mode.level());
     pool_ = pool;
-    here.me.queued.add();
-    requeue(here.me, {this, &done_});
+    enqueue(here.me, {this, &done_});
     return true;
   }
   FILCH_CATCH_ALL { return false; }

@@ -29,7 +29,8 @@ void future_state::submit(scheduler* pool, submit_options&& options, source_line
     reserve_task(here.me, level);
     trace::reset(&done_);
     trace::spawn(this, {trace::kind::task, options.name, where});
-    enqueue(here.me, {this, &done_}, {platform::get_float_mode(), level});
+    mode = {platform::get_float_mode(), level};
+    enqueue(here.me, {this, &done_});
   }
   FILCH_CATCH_ALL {
     free();
@@ -83,7 +84,7 @@ void future_state::run_claimed(worker& me, runner role) noexcept {
   done_.count_down();
   if (!is_followed) return;
   notify();
-  running::end_busy(me, role);
+  if (role == runner::idle_worker) running::end_busy(me);
 }
 
 void future_state::execute(worker& me, runner role) noexcept {

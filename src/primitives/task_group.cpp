@@ -87,6 +87,7 @@ void task_group::enqueue(detail::group_task& work, detail::source_line where) {
     }
     const detail::seat here(*core);
     work.group = this;
+    work.mode = detail::current_mode();
     detail::reserve_task(here.me);
     here.me.credit.add_to(pending_);
     detail::trace::spawn(&work, {.where = where});

@@ -16,6 +16,7 @@ namespace {
 
 class Resources : public testing::Test {
   void TearDown() override {
+    allocations.on_request(nullptr);
     allocations.grant_all();
     thread_starts.grant_all();
   }
@@ -159,6 +160,14 @@ TEST_F(Memory, AnyOneAllocationMayFail) { refuse_each_request(allocations, 1); }
 TEST_F(Memory, MayRunOutAtAnyAllocation) { refuse_each_request(allocations, resource::all); }
 TEST_F(RefusedThreads, AnyOneStartMayFail) { refuse_each_request(thread_starts, 1); }
 TEST_F(RefusedThreads, MayRunOutAtAnyStart) { refuse_each_request(thread_starts, resource::all); }
+
+// As one does that waits for a filch::mutex.
+TEST_F(Memory, TheAllocatorMayLendItsPlace) {
+  allocations.on_request([] { blocking([] {}); });
+  for (const int threads : pool_sizes) {
+    EXPECT_EQ(check_programs(static_cast<std::size_t>(threads), 1, scaled(20)), "");
+  }
+}
 
 TEST_F(Memory, ATaskThatCannotBeQueuedIsDestroyedAndNotCounted) {
   ledger captures;

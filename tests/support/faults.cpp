@@ -62,7 +62,15 @@ void resource::refuse_one_in(std::uint32_t period) noexcept { period_.store(peri
 std::uint64_t resource::requests() const noexcept { return requests_.load(relaxed); }
 std::uint64_t resource::refusals() const noexcept { return refusals_.load(relaxed); }
 
+void resource::on_request(void (*action)()) noexcept { action_.store(action, relaxed); }
+
 bool resource::request() noexcept {
+  static constinit thread_local bool acting = false;
+  if (const auto action = action_.load(relaxed); action != nullptr && !acting) {
+    acting = true;
+    action();
+    acting = false;
+  }
   const std::uint64_t number = requests_.fetch_add(1, relaxed);
   const bool refused = number - refused_from_.load(relaxed) < refused_count_.load(relaxed) ||
                        random_source(number).one_in(period_.load(relaxed));

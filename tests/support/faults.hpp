@@ -17,6 +17,9 @@ class resource {
   void refuse_one_in(std::uint32_t period) noexcept;
   void grant_all() noexcept { refuse_after(0, 0); }
 
+  // Calls `action`, unless that is null, in each request but those that it makes itself.
+  void on_request(void (*action)()) noexcept;
+
   [[nodiscard]] std::uint64_t requests() const noexcept;
   [[nodiscard]] std::uint64_t refusals() const noexcept;
 
@@ -29,6 +32,7 @@ class resource {
   std::atomic<std::uint64_t> refused_from_{0};
   std::atomic<std::uint64_t> refused_count_{0};
   std::atomic<std::uint32_t> period_{0};
+  std::atomic<void (*)()> action_{nullptr};
 };
 
 extern resource allocations;
