@@ -80,6 +80,9 @@ fn main() {
     } else {
         build.flag_if_supported("-fno-semantic-interposition");
     }
+    if compiler.is_like_gnu() {
+        build.flag("--param=inline-unit-growth=200"); // src/CMakeLists.txt says why
+    }
     if compiler.is_like_clang() && compiles(&build, OLD_LIBCXX) {
         build.flag("-fexperimental-library");
     }

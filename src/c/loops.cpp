@@ -114,10 +114,9 @@ filch_status run_callback_loop(Callback callback, const filch_loop_options* give
 }
 
 // An empty partial stands for nothing: the initial value, or what a callback failed to make.
-template <class Storage>
+template <class value>
 filch_status reduce_values(std::int64_t begin, std::int64_t end, void* total, const reduction& job,
                            const filch_loop_options* options) noexcept {
-  using value = partial<Storage>;
   value whole;
   const auto start = [&](brake& stopper, const loop_options& chosen) {
     const auto slice = [&](std::int64_t first, std::int64_t last) {
@@ -210,11 +209,11 @@ FILCH_C_API filch_status filch_parallel_reduce_slices(int64_t begin, int64_t end
   }
   const std::size_t size = job.reducer.value_size;
   if (size == 0) return refuse("the reducer's value_size is 0");
-  // A number is moved at its own width: a wider load would stall behind the callback's store.
-  const auto reduce = size <= 4    ? reduce_values<inline_bytes<4>>
-                      : size <= 8  ? reduce_values<inline_bytes<8>>
-                      : size <= 48 ? reduce_values<inline_bytes<48>>
-                                   : reduce_values<heap_bytes>;
+  const bool is_plain = job.reducer.destroy == nullptr;
+  const auto reduce = is_plain && size <= 4   ? reduce_values<plain_partial<std::uint32_t>>
+                      : is_plain && size <= 8 ? reduce_values<plain_partial<std::uint64_t>>
+                      : size <= 48            ? reduce_values<partial<inline_bytes<48>>>
+                                              : reduce_values<partial<heap_bytes>>;
   return reduce(begin, end, total, job, options);
 }
 

@@ -53,4 +53,20 @@ class partial {
   const reduction* job_ = nullptr;
 };
 
+// The same for a number or the like, which needs no destroying and so can travel in registers. It
+// is moved at its own width: a wider load would stall behind the callback's store.
+template <class Word>
+class plain_partial {
+ public:
+  explicit plain_partial(std::size_t /*size*/ = 0) noexcept {}
+
+  void adopt(const reduction& /*job*/) noexcept { is_made_ = true; }
+  explicit operator bool() const noexcept { return is_made_; }
+  [[nodiscard]] void* data() noexcept { return &word_; }
+
+ private:
+  Word word_ = 0;
+  alignas(8) bool is_made_ = false;
+};
+
 }  // namespace filch::c

@@ -16,18 +16,18 @@ bool holds_at(const lane& tasks, std::size_t position, const latch& goal) noexce
 }
 
 // Takes up to `count` tasks from the oldest end of `tasks`, and queues the others with `me`.
-std::optional<queued_task> dig_oldest(worker& me, lane& tasks, const latch& goal,
-                                      std::size_t count) {
+queued_task dig_oldest(worker& me, lane& tasks, const latch& goal, std::size_t count) {
   for (; count != 0; --count) {
     const auto entry = tasks.steal();
-    if (!entry || entry->goal == &goal) return entry;
+    if (!entry) break;
+    if (entry->goal == &goal) return *entry;
     requeue(me, *entry);
   }
-  return std::nullopt;
+  return {};
 }
 
-FILCH_NOINLINE std::optional<queued_task> dig_newest(worker& me, lane& tasks, const latch& goal,
-                                                     std::size_t above) noexcept {
+FILCH_NOINLINE queued_task dig_newest(worker& me, lane& tasks, const latch& goal,
+                                      std::size_t above) noexcept {
   std::array<queued_task, tuning::dig_depth> aside;
   std::size_t size = 0;
   auto entry = tasks.pop();
@@ -37,25 +37,24 @@ FILCH_NOINLINE std::optional<queued_task> dig_newest(worker& me, lane& tasks, co
   }
   if (entry && entry->goal != &goal) requeue(me, *std::exchange(entry, std::nullopt));
   while (size != 0) requeue(me, aside[--size]);
-  return entry;
+  return entry.value_or(queued_task{});
 }
 
 }  // namespace
 
-std::optional<queued_task> dig_nearby_cold(worker& me, const latch& goal,
-                                           std::size_t reach) noexcept {
-  return me.tasks.first_of([&](lane& tasks) -> std::optional<queued_task> {
+queued_task dig_nearby_cold(worker& me, const latch& goal, std::size_t reach) noexcept {
+  return me.tasks.first_of([&](lane& tasks) -> queued_task {
     const std::size_t size = tasks.size();
     for (std::size_t depth = 0; depth < std::min((size + 1) / 2, reach); ++depth) {
       if (holds_at(tasks, size - 1 - depth, goal)) return dig_newest(me, tasks, goal, depth);
       if (holds_at(tasks, depth, goal)) return dig_oldest(me, tasks, goal, depth + 1);
     }
-    return std::nullopt;
+    return {};
   });
 }
 
-std::optional<queued_task> dig_everywhere(worker& me, const latch& goal) noexcept {
-  std::optional<queued_task> found;
+queued_task dig_everywhere(worker& me, const latch& goal) noexcept {
+  queued_task found{};
   bool was_moved = false;
   for (const priority level : highest_first) {
     lane& mine = me.tasks[level];
@@ -68,7 +67,7 @@ std::optional<queued_task> dig_everywhere(worker& me, const latch& goal) noexcep
         found = dig_oldest(me, tasks, goal, position + 1);
         was_moved = true;
       }
-      return found.has_value();
+      return bool{found};
     });
   }
   // Another waiter dug it up first. If the pool is still stranded, this has them all look again.

@@ -12,6 +12,9 @@ namespace filch::detail {
 
 // The goal stands beside the task so that a waiter can choose a task before it owns it.
 struct queued_task {
+  // An empty one stands for none where speed matters: unlike an optional, it fits two registers.
+  explicit operator bool() const noexcept { return work != nullptr; }
+
   task* work;
   const latch* goal;
 };

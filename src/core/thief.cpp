@@ -13,7 +13,7 @@ using state = mailbox::state;
 void loot::run(worker& me, runner role) const noexcept {
   if (fork.work != nullptr) {
     run_job(me, role, *fork.work, fork.origin, fork.origin->mode());
-  } else if (task.work != nullptr) {
+  } else if (task) {
     run_task(me, role, task);
   } else if (paused != nullptr) {
     hand_place_to(me, *paused);

@@ -15,12 +15,10 @@ struct loot {
   std::size_t more_tasks = 0;  // in the thief's deque
   worker* paused = nullptr;
 
-  [[nodiscard]] std::size_t tasks_moved() const noexcept {
-    return task.work != nullptr ? 1 + more_tasks : 0;
-  }
+  [[nodiscard]] std::size_t tasks_moved() const noexcept { return task ? 1 + more_tasks : 0; }
 
   explicit operator bool() const noexcept {
-    return fork.work != nullptr || task.work != nullptr || paused != nullptr;
+    return fork.work != nullptr || task || paused != nullptr;
   }
 
   void run(worker& me, runner role) const noexcept;

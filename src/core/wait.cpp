@@ -24,7 +24,7 @@ class waiter {
       if (allowed_ != help::forks && me_.scopes.is_running_for(goal_)) {
         raise_misuse("a task_group or a future was waited for from inside its own tasks");
       }
-      if (const auto stranded = park()) rescue(*stranded);
+      if (const auto stranded = park()) rescue(stranded);
     }
   }
 
@@ -39,7 +39,7 @@ class waiter {
     bool ran = false;
     while (const auto entry = dig_nearby(me_, goal_)) {
       start_helping();
-      run_task(me_, runner::waiter, *entry);
+      run_task(me_, runner::waiter, entry);
       ran = true;
       if (me_.pool.has_ranked_work()) [[unlikely]] {
         me_.credit.settle();
@@ -61,7 +61,7 @@ class waiter {
       if (const loot taken = allowed_ >= help::forks ? search.look(now) : loot{}) {
         start_helping();
         taken.run(me_, runner::waiter);
-        if (taken.task.work != nullptr) finish_tasks(me_);
+        if (taken.task) finish_tasks(me_);
         me_.steal_patience.learn(platform::now() - now, taken.tasks_moved());
         break;
       }
@@ -72,7 +72,7 @@ class waiter {
   }
 
   // Parks until the latch opens, or until one of its tasks is found with no thread to run it.
-  std::optional<queued_task> park() noexcept {
+  queued_task park() noexcept {
     scheduler& pool = me_.pool;
     if (pool.is_inherited()) fatal(waited_across_fork);
     std::uint32_t stranded = pool.times_stranded();
@@ -90,7 +90,7 @@ class waiter {
       }
     }
     me_.wait_spin.learn(platform::now() - since_);
-    return std::nullopt;
+    return {};
   }
 
   void rescue(queued_task entry) {

@@ -125,7 +125,7 @@ void future_state::run_here(worker& me) noexcept {
   if (is_spent()) return;
   const helping working(me);
   if (const auto entry = dig_nearby(me, done_, 1)) {
-    run_task(me, runner::waiter, *entry);
+    run_task(me, runner::waiter, entry);
   } else {
     me.queued.add();  // the queue's count ends with its entry, which may go before this run ends
     if (claim()) run_claimed(me, runner::waiter);

@@ -73,13 +73,15 @@ class solo {
   }
 
   void ran(std::uint64_t size) noexcept {
+    left_ -= size;
+    if (left_ != 0 && in_last_chunk_) return;  // a reduction runs it as several subtrees
     const nanoseconds now = platform::now();
     const nanoseconds took = now - std::exchange(last_, now);
     worked_ += took;
-    left_ -= size;
     if (left_ == 0) return;
     const float measured = static_cast<float>(took) / static_cast<float>(size);
     chunk_ = std::max(chunk_, units_in(tuning::shortest_chunk, measured, left_));
+    in_last_chunk_ = chunk_ >= left_;
     sharing_ = measured > 2 * work_.unit_cost() && worth_of_sharing(me_, how_, left_, measured);
   }
 
@@ -96,6 +98,7 @@ class solo {
   std::uint64_t chunk_;
   nanoseconds last_ = 0;
   nanoseconds worked_ = 0;
+  bool in_last_chunk_ = false;
   bool sharing_ = false;
 };
 
