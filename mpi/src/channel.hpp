@@ -24,13 +24,13 @@ inline constexpr int dealer_rank = 0;
 
 enum class verb : std::uint64_t {
   // To the dealer.
-  hello,    // the loop's first index, items, grain and value size
-  ask,      // leaves wanted, threads, whether a chunk is still running
+  hello,    // the loop's first index, items, grain and shape of value
+  ask,      // leaves wanted, threads, leaves unfinished
   partial,  // a chunk's leaves; its value
   done,
   // To a member.
   grant,  // a chunk's leaves
-  later,  // ask again when nothing is running
+  later,  // ask again when fewer leaves are unfinished
   none_left,
   stop,
   finished,  // a verdict; the value
@@ -52,7 +52,7 @@ struct message {
 message failure_of(int rank, const std::exception_ptr& error);
 
 inline numbers signature_of(const loop& work) {
-  return {work.first, work.items, work.grain(), work.value_size};
+  return {work.first, work.items, work.grain(), work.value_shape};
 }
 
 enum class recipient : int { dealer, member };

@@ -6,6 +6,7 @@
 #include <exception>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "cores.hpp"
 #include "dealer.hpp"
@@ -26,6 +27,16 @@ bool mpi_is_running() {
 void require_mpi() {
   if (!mpi_is_running()) {
     throw std::logic_error("filch::mpi is used before MPI_Init_thread or after MPI_Finalize");
+  }
+  // Any thread may ask these two, at any level.
+  int level = 0;
+  int is_main = 0;
+  MPI_Query_thread(&level);
+  MPI_Is_thread_main(&is_main);
+  if (level < MPI_THREAD_SERIALIZED && is_main == 0) {
+    throw std::logic_error(
+        "filch::mpi: below MPI_THREAD_SERIALIZED, only the thread that initialized MPI may call "
+        "it");
   }
 }
 
@@ -55,8 +66,8 @@ struct communicator::state {
 
     detail::channel post(ranks);
     std::optional<detail::dealer> dealer;
-    if (rank == detail::dealer_rank) dealer.emplace(work, post, size);
-    detail::member me(work, post, rank, *threads, has_threads);
+    if (rank == detail::dealer_rank) dealer.emplace(work, post, *threads, pool_sizes);
+    detail::member me(work, post, rank, *threads);
     for (auto rest = least_rest; !me.verdict();) {
       const bool worked = me.poll();
       if ((dealer && dealer->poll()) || worked) {
@@ -73,7 +84,7 @@ struct communicator::state {
   int rank = 0;
   int size = 0;
   std::optional<filch::pool> threads;
-  bool has_threads = false;
+  std::vector<int> pool_sizes;  // of each rank, as they were made
   std::atomic<bool> in_loop{false};
 };
 
@@ -86,22 +97,33 @@ communicator::communicator(MPI_Comm ranks, pool_options options)
     throw std::invalid_argument("filch::mpi: the communicator is null or an intercommunicator");
   }
   state& self = *state_;
-  MPI_Comm_dup(ranks, &self.ranks);
+  // The one call under the user's error handler, which may return.
+  if (MPI_Comm_dup(ranks, &self.ranks) != MPI_SUCCESS) {
+    self.ranks = MPI_COMM_NULL;
+    throw std::runtime_error("filch::mpi: MPI could not duplicate the communicator");
+  }
   MPI_Comm_set_errhandler(self.ranks, MPI_ERRORS_ARE_FATAL);
   MPI_Comm_rank(self.ranks, &self.rank);
   MPI_Comm_size(self.ranks, &self.size);
 
+  const placement asked = options.placement;
   options = detail::with_share_of_host(std::move(options), self.ranks);
   std::exception_ptr error;
   try {
-    self.has_threads = self.threads.emplace(std::move(options)).try_start();
+    // Narrowing a placement to this rank's share must not hide what was wrong with it.
+    if (options.placement != asked) self.threads.emplace(pool_options{.placement = asked});
+    self.threads.emplace(std::move(options));
   } catch (...) {
     error = std::current_exception();
   }
-  int first_to_fail = error ? self.rank : self.size;
-  MPI_Allreduce(MPI_IN_PLACE, &first_to_fail, 1, MPI_INT, MPI_MIN, self.ranks);
+  std::vector<int>& sizes = self.pool_sizes;
+  sizes.resize(static_cast<std::size_t>(self.size));
+  const int mine = error ? 0 : static_cast<int>(self.threads->size());
+  MPI_Allgather(&mine, 1, MPI_INT, sizes.data(), 1, MPI_INT, self.ranks);
   if (error) std::rethrow_exception(error);
-  if (first_to_fail < self.size) throw remote_error(first_to_fail, "its pool could not be made");
+  if (const auto failed = std::ranges::find(sizes, 0); failed != sizes.end()) {
+    throw remote_error(static_cast<int>(failed - sizes.begin()), "its pool could not be made");
+  }
 }
 
 communicator::~communicator() = default;

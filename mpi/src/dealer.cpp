@@ -1,14 +1,20 @@
 #include "dealer.hpp"
 
 #include <algorithm>
+#include <cstddef>
 
 namespace filch::mpi::detail {
 
-dealer::dealer(const loop& work, channel& post, int ranks)
+dealer::dealer(const loop& work, channel& post, filch::pool& threads,
+               const std::vector<int>& pool_sizes)
     : work_(work),
       post_(post),
-      ranks_(ranks),
-      whole_{0, work.items == 0 ? 0 : (work.items - 1) / work.grain() + 1} {
+      threads_(threads),
+      ranks_(static_cast<int>(pool_sizes.size())),
+      whole_{0, work.items == 0 ? 0 : (work.items - 1) / work.grain() + 1},
+      loads_(pool_sizes.size()) {
+  int rank = 0;
+  for (const int size : pool_sizes) note_load(rank++, {static_cast<std::uint64_t>(size), 0});
   if (whole_.size() != 0) undealt_.push_back(whole_);
 }
 
@@ -30,7 +36,7 @@ void dealer::handle(message note) {
       if (note.values == signature_of(work_)) return;
       return abandon({verb::mismatch, {static_cast<std::uint64_t>(note.sender)}});
     case verb::ask:
-      return post_.to_members(note.sender, note.sender + 1, answer(note.values));
+      return post_.to_members(note.sender, note.sender + 1, answer(note.sender, note.values));
     case verb::partial:
       return collect({note.values[0], note.values[1]}, std::move(note.payload));
     case verb::done:
@@ -41,20 +47,43 @@ void dealer::handle(message note) {
   }
 }
 
-message dealer::answer(const numbers& request) {
+message dealer::answer(int rank, const numbers& request) {
   if (undealt_.empty()) return {verb::none_left};
-  const auto [wanted, threads, is_busy, unused] = request;
-  const std::uint64_t share = (whole_.end - undealt_.back().begin) / static_cast<unsigned>(ranks_);
-  // A chunk that waits on a busy rank could leave another with nothing at the end.
-  if (is_busy != 0 && share < 2 * threads) return {verb::later};
+  const auto [wanted, threads, unfinished, unused] = request;
+  note_load(rank, {threads, unfinished});
+  const std::uint64_t most = most_for({threads, unfinished}, wanted);
+  if (most == 0) return {verb::later};
 
-  // Chunks shrink towards the end, so that the ranks finish together, but keep a pool busy.
-  const std::uint64_t most =
-      std::max({std::min(wanted, share / 4), std::min(2 * threads - 1, share), std::uint64_t{1}});
   node chunk = undealt_.back();
   undealt_.pop_back();
   for (; chunk.size() > most; chunk = chunk.left()) undealt_.push_back(chunk.right());
+  note_load(rank, {threads, unfinished + chunk.size()});
   return {verb::grant, {chunk.begin, chunk.end}};
+}
+
+void dealer::note_load(int rank, load now) {
+  const load before = std::exchange(loads_[static_cast<std::size_t>(rank)], now);
+  total_load_.threads += now.threads - before.threads;
+  total_load_.leaves += now.leaves - before.leaves;
+}
+
+// The most leaves that the next chunk may have. It is never 0 for a rank with none unfinished.
+std::uint64_t dealer::most_for(load asker, std::uint64_t wanted) const {
+  const std::uint64_t undealt = whole_.end - undealt_.back().begin;
+  // Chunks shrink towards the end, so that the ranks finish together, but keep a pool busy.
+  if (const std::uint64_t each = undealt / total_load_.threads; each >= 2) {
+    return std::max(std::min(wanted, each * asker.threads / 4), 2 * asker.threads - 1);
+  }
+  // A leaf that waited on a busy rank could now leave a thread elsewhere with nothing. So a rank
+  // holds one for each thread, or its part of them if there are too few: they may nest loops.
+  const std::uint64_t leaves = std::min(undealt + total_load_.leaves, total_load_.threads);
+  const std::uint64_t due = (leaves * asker.threads - 1) / total_load_.threads + 1;
+  return due - std::min(due, asker.leaves);
+}
+
+// In the rank's pool, as the rest of the reduction is.
+bytes dealer::combined(const bytes& left, const bytes& right) const {
+  return threads_.run([&] { return work_.combine(left, right); });
 }
 
 dealer::node dealer::parent_of(node child) const {
@@ -73,7 +102,7 @@ void dealer::collect(node chunk, bytes value) {
       const bool is_left = chunk == parent.left();
       const auto other = values_.extract(is_left ? parent.right() : parent.left());
       if (!other) break;
-      value = is_left ? work_.combine(value, other.mapped()) : work_.combine(other.mapped(), value);
+      value = is_left ? combined(value, other.mapped()) : combined(other.mapped(), value);
       chunk = parent;
     }
     values_.emplace(chunk, std::move(value));
@@ -90,7 +119,7 @@ void dealer::conclude() {
   } else if (work_.combine) {
     try {
       bytes total = work_.initial();
-      if (whole_.size() != 0) total = work_.combine(total, values_.at(whole_));
+      if (whole_.size() != 0) total = combined(total, values_.at(whole_));
       verdict.payload = channel::checked(std::move(total));
     } catch (...) {
       error_ = std::current_exception();

@@ -5,6 +5,7 @@
 #include <thread>
 #include <utility>
 
+#include "filch/blocking.hpp"
 #include "filch/errors.hpp"
 
 namespace filch::mpi::detail {
@@ -12,13 +13,14 @@ namespace {
 
 // Ten times the longest rest between polls, so the next chunk is there before this one ends.
 constexpr std::chrono::milliseconds chunk_time{10};
-// One being finished, and one for the threads that come free meanwhile.
+// One being finished, and one for the threads that come free meanwhile. More are asked for
+// while long items hold these up and leave threads idle.
 constexpr std::size_t chunks_at_once = 2;
 
 }  // namespace
 
-member::member(const loop& work, channel& post, int rank, filch::pool& threads, bool has_threads)
-    : work_(work), post_(post), rank_(rank), threads_(threads), has_threads_(has_threads) {
+member::member(const loop& work, channel& post, int rank, filch::pool& threads)
+    : work_(work), post_(post), rank_(rank), threads_(threads) {
   const char* const refusal = work.options.grain.negative() ? "filch::mpi: the grain is negative"
                               : !work.bounds_fit
                                   ? "filch::mpi: the bounds do not fit their common type"
@@ -36,7 +38,7 @@ bool member::poll() {
     handle(std::move(*note));
   }
   for (auto chunk = running_.begin(); chunk != running_.end();) {
-    if (has_threads_ && !chunk->ready()) {
+    if (chunk->wait_for(std::chrono::seconds{0}) != std::future_status::ready) {
       ++chunk;
       continue;
     }
@@ -50,12 +52,13 @@ bool member::poll() {
 
 void member::rest(std::chrono::microseconds time) {
   if (running_.empty()) return std::this_thread::sleep_for(time);
-  static_cast<void>(running_.front().wait_for(time));
+  blocking([&] { running_.front().wait_for(time); });
 }
 
 void member::handle(message note) {
   switch (note.what) {
     case verb::grant:
+      put_off_ = false;
       start(note.values[0], note.values[1]);
       break;
     case verb::later:
@@ -75,19 +78,23 @@ void member::handle(message note) {
 }
 
 void member::start(std::uint64_t begin, std::uint64_t end) {
-  const auto run = [&work = work_, begin, end, stop = stop_.get_token()] {
-    const std::uint64_t grain = work.grain();
-    const std::uint64_t last = end > work.items / grain ? work.items : end * grain;
+  const std::uint64_t grain = work_.grain();
+  const std::uint64_t first = begin * grain;
+  const std::uint64_t last = end > work_.items / grain ? work_.items : end * grain;
+  const filch::loop_options local{
+      .grain = grain, .stop = stop_.get_token(), .progress = &items_finished_};
+  const auto run = [&work = work_, begin, end, first, last, local] {
     const auto since = std::chrono::steady_clock::now();
-    bytes value =
-        work.chunk(work.first + begin * grain, work.first + last, {.grain = grain, .stop = stop});
+    bytes value = work.chunk(work.first + first, work.first + last, local);
     return outcome{{verb::partial, {begin, end}, channel::checked(std::move(value))},
                    std::chrono::steady_clock::now() - since};
   };
+  items_granted_ += last - first;
+  // If the system refuses the pool every thread, becoming a `std::future` runs the chunk here.
   running_.push_back(threads_.submit(run));
 }
 
-void member::finish(future<outcome> chunk) {
+void member::finish(std::future<outcome> chunk) {
   std::optional<outcome> found;
   try {
     found = chunk.get();
@@ -122,10 +129,21 @@ void member::ask_or_leave() {
   if (refused_ || stop_.stop_requested()) {
     left_ = running_.empty();
     if (left_) post_.to_dealer({verb::done});
-  } else if (running_.size() < (put_off_ ? 1 : chunks_at_once)) {
-    asking_ = true;
-    post_.to_dealer({verb::ask, {wanted_, threads_.size(), running_.size()}});
+    return;
   }
+  const std::uint64_t threads = threads_.size();
+  const std::uint64_t unfinished = unfinished_leaves();
+  asking_ = put_off_ ? unfinished < std::min(threads, unfinished_when_asked_)
+                     : unfinished < threads || running_.size() < chunks_at_once;
+  if (!asking_) return;
+  unfinished_when_asked_ = unfinished;
+  post_.to_dealer({verb::ask, {wanted_, threads, unfinished}});
+}
+
+std::uint64_t member::unfinished_leaves() const {
+  // Relaxed: it only decides when to ask, and is exact once every chunk's future has been read.
+  const std::uint64_t items = items_granted_ - items_finished_.load(std::memory_order_relaxed);
+  return items == 0 ? 0 : (items - 1) / work_.grain() + 1;
 }
 
 }  // namespace filch::mpi::detail

@@ -1,15 +1,16 @@
 // One rank's part in one loop.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <deque>
 #include <exception>
+#include <future>
 #include <optional>
 #include <stop_token>
 
 #include "channel.hpp"
-#include "filch/future.hpp"
 #include "filch/pool.hpp"
 
 namespace filch::mpi::detail {
@@ -18,8 +19,7 @@ namespace filch::mpi::detail {
 /// once however long its own chunks take, and a stop reaches chunks that are running.
 class member {
  public:
-  /// Without `has_threads`, the caller must run the chunks after all.
-  member(const loop& work, channel& post, int rank, filch::pool& threads, bool has_threads);
+  member(const loop& work, channel& post, int rank, filch::pool& threads);
 
   /// Does what can be done now. False if that was nothing.
   bool poll();
@@ -41,19 +41,22 @@ class member {
 
   void handle(message note);
   void start(std::uint64_t begin, std::uint64_t end);
-  void finish(future<outcome> chunk);
+  void finish(std::future<outcome> chunk);
   void fail(std::exception_ptr error);
   void ask_or_leave();
+  [[nodiscard]] std::uint64_t unfinished_leaves() const;
 
   const loop& work_;
   channel& post_;
   const int rank_;
   filch::pool& threads_;
-  const bool has_threads_;
 
-  std::deque<future<outcome>> running_;
+  std::deque<std::future<outcome>> running_;
+  std::uint64_t items_granted_ = 0;
+  std::atomic<std::uint64_t> items_finished_{0};
   std::stop_source stop_;
   std::uint64_t wanted_ = 1;  // leaves in the next chunk
+  std::uint64_t unfinished_when_asked_ = 0;
   bool asking_ = false;
   bool put_off_ = false;
   bool refused_ = false;

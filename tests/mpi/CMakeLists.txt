@@ -7,6 +7,10 @@ add_executable(mpi_test mpi_test.cpp)
 target_include_directories(mpi_test PRIVATE "${PROJECT_SOURCE_DIR}/mpi/src")
 target_link_libraries(mpi_test PRIVATE filch::mpi GTest::gtest)
 filch_strict(mpi_test)
+if(TARGET filch_test_faults)
+  target_link_libraries(mpi_test PRIVATE filch_test_faults)
+  target_compile_definitions(mpi_test PRIVATE FILCH_TEST_FAULTS)
+endif()
 
 # Shared memory and loopback only, and more ranks than cores: for MPICH, then for Open MPI.
 set(one_host

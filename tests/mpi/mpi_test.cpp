@@ -3,6 +3,7 @@
 #include <mpi.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <bit>
 #include <cmath>
@@ -13,6 +14,7 @@
 #include <limits>
 #include <new>
 #include <numeric>
+#include <random>
 #include <stdexcept>
 #include <string>
 #include <thread>
@@ -20,11 +22,17 @@
 
 #include "cores.hpp"
 
+#if defined(FILCH_TEST_FAULTS)
+#include "support/faults.hpp"
+#endif
+
 namespace {
 
 namespace mpi = filch::mpi;
 
 constexpr std::int64_t endless = std::int64_t{1} << 50;
+
+bool refuse_to_duplicate = false;
 
 std::int64_t sum_over_ranks(std::int64_t mine) {
   MPI_Allreduce(MPI_IN_PLACE, &mine, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
@@ -72,6 +80,11 @@ std::string thrown_by(const std::function<void()>& action) {
     return "own: an int";
   }
   return "nothing";
+}
+
+testing::AssertionResult mentions(const char* words, const std::function<void()>& action) {
+  const std::string seen = thrown_by(action);
+  return testing::AssertionResult(seen.find(words) != std::string::npos) << seen;
 }
 
 class Mpi : public testing::Test {
@@ -158,6 +171,16 @@ TEST_F(Mpi, SequencesAreJoinedInOrder) {
               expected);
 }
 
+TEST_F(Mpi, ValuesNeedNoDefaultConstructor) {
+  struct number {
+    explicit number(int given) : value(given) {}
+    int value;
+  };
+  const auto make = [](int i) { return std::vector{number(i)}; };
+  const auto keep_right = [](const auto&, auto right) { return right; };
+  EXPECT_EQ(mpi::parallel_reduce(ranks, 0, 9, make(-1), make, keep_right).at(0).value, 8);
+}
+
 TEST_F(Mpi, TheOthersTakeTheWorkOfARankThatIsStuck) {
   if (last == 0) return;
   for (const int stuck : {0, last}) {
@@ -173,17 +196,116 @@ TEST_F(Mpi, TheOthersTakeTheWorkOfARankThatIsStuck) {
   }
 }
 
-TEST_F(Mpi, AsManyItemsAsThreadsRunAtOnce) {
-  mpi::communicator single{MPI_COMM_WORLD, {.threads = 1}};
-  const shared_count started(me);
+/// Runs items that wait until all have started, and counts this rank's. Each `Place` is a call site
+/// with no history, which might otherwise have it run them one after another.
+template <int Place>
+int items_held_at_once(mpi::communicator& ranks, int items) {
+  const shared_count started(ranks.rank());
   std::atomic<int> mine{0};
-  mpi::parallel_for(single, 0, ranks.size(), [&](int) {
+  mpi::parallel_for(ranks, 0, items, [&](int) {
     ++mine;
     started.add();
-    started.await(ranks.size());
+    started.await(items);
   });
-  EXPECT_EQ(mine, 1);
+  return mine;
 }
+
+TEST_F(Mpi, AsManyItemsAsThreadsRunAtOnce) {
+  const int threads = me == 0 ? 5 : me;
+  mpi::communicator uneven{MPI_COMM_WORLD, {.threads = threads}};
+  EXPECT_EQ(items_held_at_once<0>(uneven, static_cast<int>(sum_over_ranks(threads))), threads);
+}
+
+TEST_F(Mpi, FewerItemsThanThreadsAreSpreadOverTheRanks) {
+  EXPECT_EQ(items_held_at_once<1>(ranks, ranks.size()), 1);
+  EXPECT_LE(items_held_at_once<2>(ranks, last), 1);
+}
+
+TEST_F(Mpi, LongItemsInSeveralChunksLeaveNoThreadIdle) {
+  mpi::communicator alone{MPI_COMM_SELF, {.threads = 3}};
+  std::atomic<int> finished{0};
+  mpi::parallel_for(alone, 0, 1024, [&](int i) {
+    // Each is the last item of a chunk.
+    while ((i == 3 || i == 7) && finished < 1022) std::this_thread::yield();
+    ++finished;
+  });
+  EXPECT_EQ(finished, 1024);
+}
+
+TEST_F(Mpi, CombiningRunsInTheRanksPool) {
+  const auto add = [&](int a, int b) {
+    return a + b + (ranks.pool().contains_this_thread() ? 0 : 1);
+  };
+  EXPECT_EQ(mpi::parallel_reduce(ranks, 0, 100, 0, std::identity{}, add), 4950);
+}
+
+// Every rank draws the same numbers. Which of several faults comes first is left to chance.
+TEST_F(Mpi, LoopsThatFailAnyhowLeaveNothingForTheNext) {
+  std::mt19937 draw(1);
+  const auto below = [&](int limit) {
+    return static_cast<int>(draw() % static_cast<unsigned>(limit));
+  };
+  for (int round = 0; round < 100; ++round) {
+    const int length = below(1 << below(10));
+    const int grain = below(4);
+    const int bad_item = below(4 * length + 1);
+    const int stopping_item = below(4 * length + 1);
+    const int bad_count = 2 + below(4 * length + 1);
+    std::stop_source source;
+    std::atomic<bool> threw{false};
+    const auto fail_if = [&](bool is_bad) {
+      if (!is_bad) return;
+      threw = true;
+      throw std::domain_error("bad");
+    };
+    const auto one = [&](int i) {
+      if (i == stopping_item) source.request_stop();
+      fail_if(i == bad_item);
+      return 1;
+    };
+    const auto add = [&](int a, int b) {
+      fail_if(a + b == bad_count);
+      return a + b;
+    };
+    const std::string seen = thrown_by([&] {
+      EXPECT_EQ(mpi::parallel_reduce(ranks, 0, length, 0, one, add,
+                                     {.grain = grain, .stop = source.get_token()}),
+                length);
+    });
+    const bool any_threw = sum_over_ranks(threw ? 1 : 0) != 0;
+    const char* const expected = threw                    ? "own"
+                                 : any_threw              ? "remote"
+                                 : stopping_item < length ? "cancelled"
+                                                          : "nothing";
+    EXPECT_TRUE(seen.starts_with(expected)) << round << ": " << seen;
+  }
+}
+
+#if defined(FILCH_TEST_FAULTS)
+TEST_F(Mpi, RanksWithNoThreadsRunTheirChunksThemselves) {
+  for (const bool has_hook : {false, true}) {
+    filch::pool_options options{.threads = 2};
+    if (has_hook) options.on_start = [](std::size_t) {};
+    if (me == 0 || me == last) filch::test::thread_starts.refuse_after(0);
+    mpi::communicator starved{MPI_COMM_WORLD, options};
+    EXPECT_EQ(mpi::parallel_reduce(starved, 0, 100, 0, std::identity{}, std::plus<>{}), 4950);
+    filch::test::thread_starts.grant_all();
+  }
+}
+
+TEST_F(Mpi, MemoryDoesNotGrowWithTheRange) {
+  using block = std::array<char, 1024>;
+  const std::size_t before = filch::test::heap_bytes_outside_slabs();
+  std::atomic<bool> grew{false};
+  const auto make = [&](int) {
+    if (filch::test::heap_bytes_outside_slabs() > before + (1 << 20)) grew = true;
+    return block{};
+  };
+  const auto keep_left = [](const block& left, const block&) { return left; };
+  std::ignore = mpi::parallel_reduce(ranks, 0, 50'000, block{}, make, keep_left, {.grain = 1});
+  EXPECT_FALSE(grew);
+}
+#endif
 
 TEST_F(Mpi, AnExceptionOnOneRankReachesAll) {
   for (const int culprit : {0, last}) {
@@ -245,14 +367,47 @@ TEST_F(Mpi, MisuseOnOneRankIsAnErrorOnAll) {
     EXPECT_EQ(thrown_by([&] { mpi::parallel_for(ranks, 0, me == 1 ? 0 : 9, nothing); }),
               "own: filch::mpi: ranks 0 and 1 differ in the loop's bounds, grain or type of value");
   }
-  const auto nest = [&](int) { mpi::parallel_for(ranks, 0, 1, nothing); };
-  EXPECT_NE(thrown_by([&] { mpi::parallel_for(ranks, 0, 1, nest); }).find("one loop at a time"),
-            std::string::npos);
+  const auto nest = [&](auto...) { return mpi::parallel_for(ranks, 0, 1, nothing), 0; };
+  EXPECT_TRUE(mentions("only the thread", [&] { mpi::parallel_for(ranks, 0, 1, nest); }));
+  EXPECT_TRUE(mentions("one loop at a time", [&] {
+    std::ignore = mpi::parallel_reduce(ranks, 0, 1, 0, std::identity{}, nest);
+  }));
+}
 
+TEST_F(Mpi, RanksThatDifferInTheirValuesAreRefused) {
+  if (last == 0) return;
+  const auto reduce = [&](auto value) {
+    std::ignore = mpi::parallel_reduce(
+        ranks, 0, 9, value, [&](int) { return value; }, [](auto left, auto) { return left; });
+  };
+  const std::vector<int> numbers;
+  const std::array<char, sizeof numbers> as_large{};
+  EXPECT_TRUE(mentions("differ", [&] { me == last ? reduce(numbers) : reduce(as_large); }));
+  EXPECT_TRUE(
+      mentions("differ", [&] { me == last ? reduce(numbers) : reduce(std::vector<char>{}); }));
+}
+
+TEST_F(Mpi, OnlyTheMainThreadMayCallAtThisLevel) {
+  std::thread([&] {
+    EXPECT_TRUE(mentions("only the thread", [] { const mpi::communicator other; }));
+    EXPECT_TRUE(mentions("only the thread", [&] { mpi::parallel_for(ranks, 0, 1, [](int) {}); }));
+  }).join();
+}
+
+TEST_F(Mpi, ACommunicatorThatCannotBeMadeSaysWhy) {
   const std::string made = thrown_by(
       [&] { const mpi::communicator bad(MPI_COMM_WORLD, {.threads = me == last ? -1 : 1}); });
   EXPECT_TRUE(made.starts_with(me == last ? "own" : "remote " + std::to_string(last))) << made;
   EXPECT_THROW(mpi::communicator{MPI_COMM_NULL}, std::invalid_argument);
+
+  refuse_to_duplicate = true;
+  EXPECT_TRUE(mentions("duplicate", [] { const mpi::communicator copy; }));
+  refuse_to_duplicate = false;
+
+  if (!filch::placement_is_supported()) return;
+  const filch::placement absent{.pin = true, .cpus = {filch::available_cpus().at(0).id, 99'999}};
+  EXPECT_TRUE(mentions(
+      "CPU 99999", [&] { const mpi::communicator bad(MPI_COMM_WORLD, {.placement = absent}); }));
 }
 
 TEST_F(Mpi, WorksOnPartOfTheRanksAndFromInsideItsPool) {
@@ -272,6 +427,11 @@ TEST_F(Mpi, RanksOnAHostShareItsCores) {
   EXPECT_EQ(sum_over_ranks(static_cast<std::int64_t>(sharing.pool().size())),
             std::max(cores, ranks.size()));
   EXPECT_EQ(ranks.pool().size(), 2U);
+
+  if (!filch::placement_is_supported()) return;
+  mpi::communicator pinned{MPI_COMM_WORLD, {.placement = {.pin = true}}};
+  EXPECT_EQ(pinned.pool().size(), sharing.pool().size());
+  EXPECT_EQ(mpi::parallel_reduce(pinned, 0, 100, 0, std::identity{}, std::plus<>{}), 4950);
 }
 
 TEST(MpiCores, AreDealtEvenlyWithinEachMask) {
@@ -284,6 +444,11 @@ TEST(MpiCores, AreDealtEvenlyWithinEachMask) {
 }
 
 }  // namespace
+
+// MPI lets a program replace any of its functions.
+int MPI_Comm_dup(MPI_Comm comm, MPI_Comm* newcomm) {
+  return refuse_to_duplicate ? MPI_ERR_OTHER : PMPI_Comm_dup(comm, newcomm);
+}
 
 int main(int argc, char** argv) {
   ::unsetenv("FILCH_THREADS");

@@ -72,7 +72,7 @@ template <integer Begin, integer End, transferable T, slice_body<Begin, End> Sli
     return detail::pack(*filch::parallel_reduce_slices(
         static_cast<index>(first), static_cast<index>(last), partial(), leaf, merge, local));
   };
-  work.value_size = sizeof(T);
+  work.value_shape = detail::shape_of<T>();
   work.initial = [&] { return detail::pack(initial); };
   work.combine = [&](const detail::bytes& left, const detail::bytes& right) {
     return detail::pack(*merge(detail::unpack<T>(left), detail::unpack<T>(right)));

@@ -29,6 +29,16 @@ inline constexpr bool is_sequence<std::vector<T>> = !std::is_same_v<T, bool>;
 template <plain T>
 inline constexpr bool is_sequence<std::basic_string<T>> = true;
 
+// Equal for two types if the bytes of one can be unpacked as the other.
+template <class T>
+constexpr std::uint64_t shape_of() noexcept {
+  if constexpr (is_sequence<T>) {
+    return ~std::uint64_t{sizeof(typename T::value_type)};
+  } else {
+    return sizeof(T);
+  }
+}
+
 template <class T>
 bytes pack(const T& value) {
   if constexpr (is_sequence<T>) {
@@ -44,7 +54,9 @@ template <class T>
 T unpack(const bytes& packed) {
   if constexpr (is_sequence<T>) {
     using item = typename T::value_type;
-    T value(packed.size() / sizeof(item), item{});
+    // An item need not have a default constructor.
+    T value(packed.size() / sizeof(item),
+            std::bit_cast<item>(std::array<std::byte, sizeof(item)>{}));
     if (!value.empty()) {
       std::memcpy(static_cast<void*>(value.data()), packed.data(), value.size() * sizeof(item));
     }
@@ -80,7 +92,7 @@ struct loop {
   std::function<bytes(std::uint64_t begin, std::uint64_t end, const filch::loop_options&)> chunk;
 
   // For a reduction.
-  std::uint64_t value_size = 0;
+  std::uint64_t value_shape = 0;
   std::function<bytes()> initial;
   std::function<bytes(const bytes& left, const bytes& right)> combine;
 };
