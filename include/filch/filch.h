@@ -6,7 +6,8 @@
  * defaults.
  *
  * Callbacks get the `context` that was passed with them. They must return: no `longjmp` out of
- * one, and no `pthread_exit`. */
+ * one, and no `pthread_exit`. A C++ exception from one becomes FILCH_ERROR_EXCEPTION, or ends the
+ * program if the callback returns `void`. */
 #ifndef FILCH_FILCH_H
 #define FILCH_FILCH_H
 
@@ -68,7 +69,8 @@ typedef struct filch_pool_options {
   void* hook_context;
 } filch_pool_options;
 
-/* Totals since the pool was made. */
+/* Totals since the pool was made. Set `struct_size` before asking. A field that the library does
+ * not have reads 0. */
 typedef struct filch_stats {
   size_t struct_size;
   uint64_t tasks;
@@ -92,6 +94,8 @@ FILCH_C_API filch_status filch_pool_run(filch_pool* pool, filch_task_fn body, vo
 
 /* How many threads run at once, or 0 for null. */
 FILCH_C_API size_t filch_pool_size(const filch_pool* pool);
+
+/* 0 threads takes the default size. */
 FILCH_C_API filch_status filch_pool_resize(filch_pool* pool, int64_t threads);
 
 /* Waits until no submitted or spawned task is queued or running. */

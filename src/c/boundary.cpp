@@ -13,13 +13,17 @@ namespace {
 
 // Not a string: reporting must not allocate, and a thread-local destructor would pin a plug-in.
 constinit thread_local std::array<char, 160> last_error{};
+constinit thread_local failure_log failures;
 
 // Beyond this, `struct_size` was left uninitialized, and is not to be read up to.
 constexpr std::size_t largest_struct = 4096;
 
 }  // namespace
 
+failure_log failures_here() noexcept { return failures; }
+
 filch_status fail(filch_status status, const char* cause) noexcept {
+  failures = {failures.count + 1, status};
   constexpr std::string_view prefix = "filch: ";
   if (std::string_view(cause).starts_with(prefix)) cause += prefix.size();
   std::snprintf(last_error.data(), last_error.size(), "%s", cause);
@@ -28,8 +32,9 @@ filch_status fail(filch_status status, const char* cause) noexcept {
 
 filch_status fail_with_callback_code(filch_status status) noexcept {
   if (status < 0) return fail(status, filch_status_message(status));
-  std::snprintf(last_error.data(), last_error.size(), "a callback returned %d", status);
-  return status;
+  std::array<char, 32> cause{};
+  std::snprintf(cause.data(), cause.size(), "a callback returned %d", status);
+  return fail(status, cause.data());
 }
 
 filch_status fail_with_current_exception() noexcept {

@@ -41,6 +41,22 @@ FILCH_INLINE filch_status call_back(Function function, Args... args) noexcept {
   FILCH_CATCH_ALL { return FILCH_ERROR_EXCEPTION; }
 }
 
+// How many calls have failed on this thread, and the code of the last.
+struct failure_log {
+  unsigned count = 0;
+  filch_status last = FILCH_OK;
+};
+failure_log failures_here() noexcept;
+
+// Calls the user on this thread. If the code is one that a call inside has just returned, the cause
+// that it gave stands.
+inline filch_status call_through(filch_task_fn body, void* context) noexcept {
+  const unsigned before = failures_here().count;
+  const filch_status status = call_back(body, context);
+  const failure_log after = failures_here();
+  return after.count != before && after.last == status ? status : pass_on(status);
+}
+
 // For a callback that has no way to fail: an exception ends the program.
 template <class Function, class... Args>
 void notify(Function function, Args... args) noexcept {
@@ -71,7 +87,8 @@ filch_status check_struct_size(std::size_t given, std::size_t least) noexcept;
 filch_status check_unknown_fields(const void* given, std::size_t size, std::size_t known) noexcept;
 
 // Copies the caller's struct over `known`, which is zeroed. Null leaves it so. Every struct is
-// still in its first version; one that grows must go on accepting the size that it has now.
+// still in its first version; one that grows must go on accepting the size that it has now, and
+// must add no padding, which an older library would take for a field that is set.
 template <class Struct>
 filch_status read_struct(const Struct* given, Struct& known) noexcept {
   if (given == nullptr) return FILCH_OK;

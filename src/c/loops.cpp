@@ -209,6 +209,7 @@ FILCH_C_API filch_status filch_parallel_reduce_slices(int64_t begin, int64_t end
   }
   const std::size_t size = job.reducer.value_size;
   if (size == 0) return refuse("the reducer's value_size is 0");
+  if (size > PTRDIFF_MAX) return refuse("the reducer's value_size is larger than any object");
   const bool is_plain = job.reducer.destroy == nullptr;
   const auto reduce = is_plain && size <= 4   ? reduce_values<plain_partial<std::uint32_t>>
                       : is_plain && size <= 8 ? reduce_values<plain_partial<std::uint64_t>>

@@ -84,7 +84,7 @@ FILCH_C_API filch_status filch_pool_start(filch_pool* pool) {
 FILCH_C_API filch_status filch_pool_run(filch_pool* pool, filch_task_fn body, void* context) {
   if (body == nullptr) return refuse("the body is null");
   return with_pool(pool, [&](filch::pool& owner) {
-    return pass_on(owner.run([&] { return call_back(body, context); }));
+    return owner.run([&] { return call_through(body, context); });
   });
 }
 
@@ -126,7 +126,7 @@ FILCH_C_API int64_t filch_current_worker() {
 
 FILCH_C_API filch_status filch_blocking(filch_task_fn body, void* context) {
   if (body == nullptr) return refuse("the body is null");
-  return guarded([&] { return pass_on(blocking([&] { return call_back(body, context); })); });
+  return guarded([&] { return blocking([&] { return call_through(body, context); }); });
 }
 
 FILCH_C_API filch_status filch_with_priority(int priority, filch_task_fn body, void* context) {
@@ -137,8 +137,7 @@ FILCH_C_API filch_status filch_with_priority(int priority, filch_task_fn body, v
   const filch::priority level = priority == FILCH_PRIORITY_LOW    ? filch::priority::low
                                 : priority == FILCH_PRIORITY_HIGH ? filch::priority::high
                                                                   : filch::priority::normal;
-  return guarded(
-      [&] { return pass_on(with_priority(level, [&] { return call_back(body, context); })); });
+  return guarded([&] { return with_priority(level, [&] { return call_through(body, context); }); });
 }
 
 }  // extern "C"

@@ -495,6 +495,8 @@ static void test_bad_arguments_are_refused_by_name(void) {
   REFUSED(filch_parallel_for_tiles(1, 1, 0, 1, mark_tile, NULL, NULL), "1 by 1");
   REFUSED(filch_parallel_for_tiles(INT64_MAX, INT64_MAX, 1, 1, mark_tile, NULL, NULL), "large");
   REFUSED(filch_parallel_reduce_slices(0, 1, &total, &reducer, NULL, NULL), "value_size");
+  reducer.value_size = SIZE_MAX;
+  REFUSED(filch_parallel_reduce_slices(0, 1, &total, &reducer, NULL, NULL), "value_size");
   reducer.value_size = 1, reducer.combine = NULL;
   REFUSED(filch_parallel_reduce_slices(0, 1, &total, &reducer, NULL, NULL), "combine");
 
@@ -527,6 +529,79 @@ static void test_bad_arguments_are_refused_by_name(void) {
   filch_future_destroy(NULL);
   CHECK(filch_pool_size(NULL) == 0 && !filch_future_ready(NULL));
   CHECK(count_of(ENDED) == 0 && count_of(RELEASED) == 1);
+}
+
+static filch_status loop_with_no_body(void* context) {
+  return filch_parallel_for(0, 1, NULL, context, NULL);
+}
+
+static void test_a_code_that_is_handed_on_keeps_its_cause(void) {
+  int code = FILCH_ERROR_INVALID_ARGUMENT;
+  REFUSED(filch_pool_run(pool, loop_with_no_body, NULL), "the body is null");
+  REFUSED(filch_blocking(loop_with_no_body, NULL), "the body is null");
+  REFUSED(filch_with_priority(0, loop_with_no_body, NULL), "the body is null");
+  REFUSED(filch_pool_run(pool, return_code, &code), "an argument is invalid");
+}
+
+/* Programs that are already compiled rely on every number here. */
+static void test_codes_and_fields_keep_their_places(void) {
+  const int codes[] = {FILCH_OK,
+                       FILCH_ERROR_CANCELLED,
+                       FILCH_ERROR_INVALID_ARGUMENT,
+                       FILCH_ERROR_UNSUPPORTED,
+                       FILCH_ERROR_OUT_OF_MEMORY,
+                       FILCH_ERROR_NO_THREAD,
+                       FILCH_ERROR_MISUSE,
+                       FILCH_ERROR_LIMIT,
+                       FILCH_ERROR_EXCEPTION};
+  for (int i = 0; i < 9; ++i) CHECK(codes[i] == -i);
+  CHECK(FILCH_PRIORITY_LOW == -1 && FILCH_PRIORITY_NORMAL == 0 && FILCH_PRIORITY_HIGH == 1);
+  CHECK(FILCH_SCHEDULE_ADAPTIVE == 0 && FILCH_SCHEDULE_FIXED == 1 && FILCH_SCHEDULE_DYNAMIC == 2);
+  CHECK(sizeof(filch_fork) == 64 && sizeof(filch_tile) == 32);
+#if SIZE_MAX == UINT64_MAX
+#define AT(type, field, word) CHECK(offsetof(type, field) == (word) * sizeof(uint64_t))
+  AT(filch_pool_options, name, 1);
+  AT(filch_pool_options, threads, 2);
+  AT(filch_pool_options, stack_size, 3);
+  AT(filch_pool_options, on_start, 4);
+  AT(filch_pool_options, on_stop, 5);
+  AT(filch_pool_options, hook_context, 6);
+  AT(filch_stats, tasks, 1);
+  AT(filch_stats, steals, 2);
+  AT(filch_stats, parks, 3);
+  AT(filch_loop_options, name, 1);
+  AT(filch_loop_options, schedule, 2);
+  AT(filch_loop_options, grain, 3);
+  AT(filch_loop_options, max_threads, 4);
+  AT(filch_reducer, value_size, 1);
+  AT(filch_reducer, slice, 2);
+  AT(filch_reducer, combine, 3);
+  AT(filch_reducer, destroy, 4);
+  AT(filch_tile, x1, 1);
+  AT(filch_tile, y0, 2);
+  AT(filch_tile, y1, 3);
+#endif
+}
+
+/* As a program built with the first header passes them, however the structs have grown since. */
+static void test_structs_of_their_first_size_are_accepted(void) {
+#if SIZE_MAX == UINT64_MAX
+  size_t size = 1;
+  unsigned char total = 0;
+  const filch_pool_options options = {.struct_size = 56};
+  const filch_loop_options loop = {.struct_size = 40};
+  const filch_reducer reducer = {
+      .struct_size = 40, .value_size = size, .slice = hash_slice, .combine = hash_both};
+  filch_stats stats = {.struct_size = 32};
+  filch_pool* made = NULL;
+  OK(filch_pool_create(&made, &options));
+  OK(filch_pool_stats(made, &stats));
+  OK(filch_pool_destroy(made));
+  OK(filch_parallel_reduce_slices(0, 1, &total, &reducer, &size, &loop));
+  CHECK(total == 3);
+#else
+  exit(77); /* skipped */
+#endif
 }
 
 static void test_structs_from_a_newer_header_work_until_they_use_it(void) {
@@ -640,6 +715,9 @@ static struct test tests[] = {
     TEST(priorities_reach_the_core),
     TEST(misuse_is_refused),
     TEST(bad_arguments_are_refused_by_name),
+    TEST(a_code_that_is_handed_on_keeps_its_cause),
+    TEST(codes_and_fields_keep_their_places),
+    TEST(structs_of_their_first_size_are_accepted),
     TEST(structs_from_a_newer_header_work_until_they_use_it),
     TEST(each_code_has_its_own_message),
     TEST(an_exception_becomes_a_code),
