@@ -12,12 +12,15 @@ if(TARGET filch_test_faults)
   target_compile_definitions(mpi_test PRIVATE FILCH_TEST_FAULTS)
 endif()
 
-# Shared memory and loopback only, and more ranks than cores: for MPICH, then for Open MPI.
+# Shared memory and loopback only, and more ranks than cores: for MPICH, Open MPI and its
+# launcher from version 5.
 set(one_host
   HYDRA_LAUNCHER=fork HYDRA_IFACE=lo UCX_TLS=self,posix FI_TCP_IFACE=lo FI_SOCKETS_IFACE=lo
   OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_osc=sm OMPI_MCA_oob_tcp_if_include=lo
   OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_rmaps_base_oversubscribe=1
-  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1)
+  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+  PRTE_MCA_prte_if_include=lo PRTE_MCA_hwloc_default_binding_policy=none
+  PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
 
 function(add_mpi_test name)
   add_test(NAME Mpi.${name} COMMAND ${ARGN})
@@ -35,6 +38,6 @@ endforeach()
 
 if(FILCH_INSTALL AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   add_mpi_test(InstalledComponentRunsTheManual "${CMAKE_CURRENT_SOURCE_DIR}/run_manual"
-    "${PROJECT_BINARY_DIR}" "${CMAKE_CXX_COMPILER}"
+    "${PROJECT_BINARY_DIR}" "${CMAKE_CXX_COMPILER}" "${MPI_CXX_COMPILER}"
     "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG} 2 ${MPIEXEC_PREFLAGS})
 endif()
