@@ -85,17 +85,44 @@ bool is_blank(const logs& recorded) noexcept {
   });
 }
 
+// Closes the file.
+std::error_code write_into(std::FILE* opened, const profile& whole) {
+  if (opened == nullptr) return last_error();
+  const auto close = [](std::FILE* open) { return std::fclose(open); };
+  std::unique_ptr<std::FILE, decltype(close)> file(opened);
+  std::setvbuf(file.get(), nullptr, _IONBF, 0);  // so that a child forked now has none to flush
+  errno = 0;
+  write_json(whole, file.get());
+  if (std::ferror(file.get()) != 0 || close(file.release()) != 0) return last_error();
+  return {};
+}
+
+// By way of a new file, so that a full disk spares an earlier trace and two processes cannot mix
+// theirs. What cannot be replaced is written in place: a link, a pipe, a device, a mounted file, or
+// a file in a read-only directory.
+std::error_code write_trace(const profile& whole, const std::string& path) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  const fs::file_status old = fs::symlink_status(path, error);
+  const std::string draft = path + '.' + std::to_string(platform::process_id()) + ".tmp";
+  const bool is_replaceable = !fs::exists(old) || fs::is_regular_file(old);
+  if (std::FILE* const file = is_replaceable ? std::fopen(draft.c_str(), "wbx") : nullptr) {
+    if (fs::exists(old)) fs::permissions(draft, old.permissions(), error);
+    const std::error_code unwritten = write_into(file, whole);
+    if (!unwritten) {
+      fs::rename(draft, path, error);
+      if (!error) return {};
+    }
+    fs::remove(draft, error);
+    if (unwritten) return unwritten;
+  }
+  return write_into(std::fopen(path.c_str(), "wb"), whole);
+}
+
 bool save(logs recorded, const std::string& path) {
   const profile whole = make_profile(std::move(recorded));
-  const auto close = [](std::FILE* open) { return std::fclose(open); };
-  errno = 0;
-  std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "wb"));
-  if (file) {
-    std::setvbuf(file.get(), nullptr, _IONBF, 0);  // so that a child forked now has none to flush
-    write_json(whole, file.get());
-  }
-  if (!file || std::ferror(file.get()) != 0 || close(file.release()) != 0) {
-    return warn_unwritten(path, last_error()), false;
+  if (const std::error_code error = write_trace(whole, path)) {
+    return warn_unwritten(path, error), false;
   }
   if (whole.dropped != 0) {
     const std::string message = std::to_string(whole.dropped) +
@@ -124,7 +151,7 @@ class whole_run {
     FILCH_TRY {
       path_ = trimmed_variable("FILCH_TRACE");
       if (path_.empty() || platform::is_privileged_by_file()) return;
-      if (const std::size_t mark = path_.find("%p"); mark != std::string::npos) {
+      for (std::size_t mark = 0; (mark = path_.find("%p", mark)) != std::string::npos;) {
         path_.replace(mark, 2, std::to_string(platform::process_id()));
       }
       session_ = start(path_, default_events_per_thread());

@@ -451,10 +451,11 @@ TEST_F(Trace, ARecordingThatCannotBeMadeWarnsOnce) {
 class TraceVariable : public Trace {
  protected:
   // Returns what the program printed.
-  std::string run(const std::string& arguments, const std::string& settings = "") {
+  std::string run(const std::string& arguments, const std::string& settings = "",
+                  const std::string& setup = ":") {
     const std::string command =
-        "cd '" + folder.string() +
-        "' && TSAN_OPTIONS=\"$TSAN_OPTIONS atexit_sleep_ms=0\" FILCH_TRACE=run.json " + settings +
+        "cd '" + folder.string() + "' && " + setup +
+        " && TSAN_OPTIONS=\"$TSAN_OPTIONS atexit_sleep_ms=0\" FILCH_TRACE=run.json " + settings +
         " '" FILCH_TRACED_PROGRAM "' " + arguments + " 2>errors";
     EXPECT_EQ(std::system(command.c_str()), 0) << arguments;
     return contents(folder / "errors");
@@ -495,6 +496,32 @@ TEST_F(TraceVariable, EachProcessCanHaveItsOwnFile) {
   fs::create_directory(folder / "all");
   for (int i = 0; i < 2; ++i) run("return", "FILCH_TRACE=all/%p.json");
   EXPECT_EQ(std::distance(fs::directory_iterator(folder / "all"), {}), 2);
+
+  run("return", "FILCH_TRACE=all/%p-%p.json");
+  for (const auto& entry : fs::directory_iterator(folder / "all")) {
+    EXPECT_EQ(entry.path().filename().string().find('%'), std::string::npos);
+  }
+}
+
+TEST_F(TraceVariable, AWriteThatFailsHalfWayLeavesTheEarlierTrace) {
+  std::ofstream(path) << "earlier";
+  const std::string said = run("return", "", "trap '' XFSZ && ulimit -f 1");
+  EXPECT_TRUE(said.starts_with("filch: cannot write the trace (File too large)")) << said;
+  EXPECT_EQ(contents(path), "earlier");
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder), {}), 2);  // it and "errors"
+}
+
+TEST_F(TraceVariable, ALinkStaysALinkAndAPrivateFilePrivate) {
+  constexpr fs::perms owner_only = fs::perms::owner_read | fs::perms::owner_write;
+  fs::create_symlink(path, folder / "link");
+  for (const std::string name : {"run.json", "link"}) {
+    std::ofstream(path) << "earlier";
+    fs::permissions(path, owner_only);
+    EXPECT_EQ(run("return", "FILCH_TRACE=" + name), "");
+    EXPECT_GE(saved_trace(path).site("loop"), 0);
+    EXPECT_EQ(fs::status(path).permissions(), owner_only);
+  }
+  EXPECT_TRUE(fs::is_symlink(folder / "link"));
 }
 
 TEST_F(TraceVariable, BadSettingsGiveOneWarning) {
