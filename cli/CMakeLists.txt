@@ -5,6 +5,7 @@ find_package(PNG 1.6 REQUIRED)
 
 # Everything below the command line, so that the tests can link it.
 add_library(filch_cli_core STATIC
+  common/interrupt.cpp
   common/json.cpp
   common/memory_limit.cpp
   common/output_file.cpp
@@ -33,6 +34,7 @@ filch_strict(filch_cli_core)
 add_executable(filch_cli main.cpp mandelbrot/command.cpp)
 set_target_properties(filch_cli PROPERTIES
   OUTPUT_NAME filch
+  INSTALL_RPATH_USE_LINK_PATH ON  # for a Highway or a libpng outside the system's folders
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_definitions(filch_cli PRIVATE FILCH_CLI_VERSION="${PROJECT_VERSION}")
 target_link_libraries(filch_cli PRIVATE filch_cli_core filch::filch CLI11::CLI11)

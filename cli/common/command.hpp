@@ -33,6 +33,8 @@ struct command {
   std::function<int()> run;
   /// Ends the help: examples, for instance.
   std::string footer{};
+  /// Whether all words from the first positional argument on are positional, as after `--`.
+  bool flags_come_first = false;
 };
 
 }  // namespace cli

@@ -46,7 +46,6 @@ struct bar {
 
 /// Work that one thread made and another ran.
 struct steal {
-  nanoseconds made = 0;
   nanoseconds taken = 0;
   std::uint32_t from = 0;  // indices into `analysis::workers`
   std::uint32_t to = 0;

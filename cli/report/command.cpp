@@ -12,7 +12,6 @@
 #include "common/output_file.hpp"
 #include "common/text.hpp"
 #include "common/typed.hpp"
-#include "common/usage_error.hpp"
 #include "report/analyse.hpp"
 #include "report/html.hpp"
 #include "report/json_report.hpp"
@@ -29,7 +28,18 @@ struct arguments {
   std::optional<std::string> cores;
 };
 
+/// `--html` is easily taken for a flag with no value, and the word after it for a trace.
+void check_page_name(const std::string& name, const std::string& trace) {
+  const typed page{"--html", name};
+  if (name.empty() || name == "-") page.refuse("expected the name of a file");
+  if (std::error_code absent; std::filesystem::equivalent(name, trace, absent)) {
+    page.refuse("that would overwrite the trace");
+  }
+  if (normalized(name).ends_with(".json")) page.refuse("expected a name for the page, not a trace");
+}
+
 void run(const arguments& given) {
+  const std::string path = *given.trace == "-" ? "/dev/stdin" : *given.trace;
   std::optional<unsigned> cores;
   if (const auto& text = given.cores) {
     cores = static_cast<unsigned>(
@@ -37,14 +47,10 @@ void run(const arguments& given) {
   }
   std::optional<output_file> page;
   if (given.html) {
-    if (given.html->empty()) throw usage_error{"--html needs the name of a file"};
-    if (std::error_code absent; std::filesystem::equivalent(*given.html, *given.trace, absent)) {
-      throw usage_error{"--html " + in_quotes(*given.html) + " would overwrite the trace"};
-    }
+    check_page_name(*given.html, path);
     page.emplace(*given.html);
   }
-  const analysis found =
-      analyse(read_trace(*given.trace, page ? timeline::keep : timeline::skip), cores);
+  const analysis found = analyse(read_trace(path, page ? timeline::keep : timeline::skip), cores);
   if (page) page->write([&](std::FILE* stream) { write_html(stream, found); });
 
   std::cout << (given.json ? json_report(found) : text_report(found));
@@ -59,7 +65,7 @@ command describe() {
       "report",
       "Say why a program does not scale, and predict its speed on more cores",
       {
-          {"trace", &given->trace, "FILE", "The trace to read", true},
+          {"TRACE", &given->trace, "FILE", "The trace to read, or - for standard input", true},
           {"--json", &given->json, "", "Print JSON instead of text"},
           {"--html", &given->html, "FILE", "Also write a page with a timeline"},
           {"--cores", &given->cores, "N", "Look for faults on N cores (default: as in the run)"},

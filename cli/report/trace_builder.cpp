@@ -164,8 +164,10 @@ void trace_builder::scalar(const json_field& value) {
   const std::string_view key = std::string_view{value.key}.substr(header_prefix.size());
   if (key == "version") {
     check_version(&value);
-    recognized_ = true;
+    recognized_ = has_version_ = true;
+    if (!early_damage_.empty()) throw bad_trace{early_damage_};
   }
+  if (key.find('.') != std::string_view::npos) return;  // inside an object of some later release
   if (header_.is_full()) throw bad_trace{"is damaged: its \"filch\" object has too many members"};
   json_field& kept = header_.add(key, value.is);
   kept.number = value.number;
@@ -174,10 +176,19 @@ void trace_builder::scalar(const json_field& value) {
 
 void trace_builder::element(std::string_view path, const json_record& record) {
   if (path == "traceEvents") return add_event(record);
-  if (!path.starts_with(header_prefix)) return;
+  if (!path.starts_with(header_prefix) || !early_damage_.empty()) return;
+  try {
+    add_row(path, record);
+  } catch (const bad_trace& damage) {
+    if (has_version_) throw;
+    early_damage_ = damage.what();
+  }
+}
+
+void trace_builder::add_row(std::string_view path, const json_record& record) {
   const auto add_to = [&](auto& table, auto convert) {
-    table.push_back(convert(fields{record, path, table.size()}));
     recognized_ = true;
+    table.push_back(convert(fields{record, path, table.size()}));
   };
   if (path == "filch.strands") return add_strand(record);
   if (path == "filch.chunks") return add_to(trace_.chunks, chunk_from);
@@ -192,7 +203,7 @@ void trace_builder::add_event(const json_record& record) {
   const std::string_view ph = phase != nullptr ? phase->text : std::string_view{};
   if (ph == "M" && has_text(record, "name", "filch_trace")) {
     check_version(record.find("args.version"));
-    recognized_ = true;
+    recognized_ = has_version_ = true;
   }
   if (!recognized_) throw foreign_trace();
   if (ph == "X" && bars_ == timeline::keep) add_bar(record);
@@ -222,7 +233,7 @@ void trace_builder::add_steal_end(const json_record& record, bool is_thief) {
   if (bars_ == timeline::skip || id == nullptr) return;
   arrow& both = arrows_[id->is == type::text ? id->text : shortest(id->number)];
   (is_thief ? both.to : both.from) = tid;
-  (is_thief ? both.taken : both.made) = in.microseconds("ts");
+  if (is_thief) both.taken = in.microseconds("ts");
 }
 
 void trace_builder::add_strand(const json_record& record) {
@@ -309,7 +320,7 @@ trace trace_builder::finish() {
   for (const auto& [id, both] : arrows_) {
     if (both.from == 0 || both.to == 0) continue;
     trace_.steals.push_back(
-        {both.made, both.taken, static_cast<row>(both.from - 1), static_cast<row>(both.to - 1)});
+        {both.taken, static_cast<row>(both.from - 1), static_cast<row>(both.to - 1)});
   }
   return std::move(trace_);
 }

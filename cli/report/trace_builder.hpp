@@ -43,7 +43,6 @@ class trace_builder final : public json_visitor {
   };
 
   struct arrow {
-    nanoseconds made = 0;
     nanoseconds taken = 0;
     std::uint64_t from = 0;  // a tid, or 0 if this end has not been seen
     std::uint64_t to = 0;
@@ -52,12 +51,16 @@ class trace_builder final : public json_visitor {
   void add_event(const json_record& record);
   void add_bar(const json_record& record);
   void add_steal_end(const json_record& record, bool is_thief);
+  void add_row(std::string_view path, const json_record& record);
   void add_strand(const json_record& record);
   void read_header();
   void check_references() const;
 
   timeline bars_;
   bool recognized_ = false;
+  bool has_version_ = false;
+  // Sorted keys put the tables before the version, and what looks like damage may be a newer form.
+  std::string early_damage_;
   trace trace_;
   json_record header_;
   std::uint64_t events_ = 0;

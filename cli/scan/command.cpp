@@ -3,12 +3,12 @@
 #include <atomic>
 #include <chrono>
 #include <clocale>
-#include <csignal>
 #include <cstdlib>
 #include <filch/pool.hpp>
 #include <iostream>
 #include <memory>
 
+#include "common/interrupt.hpp"
 #include "common/progress_bar.hpp"
 #include "common/text.hpp"
 #include "common/typed.hpp"
@@ -42,29 +42,7 @@ request interpret(const arguments& given) {
   return asked;
 }
 
-std::atomic<bool> interrupted{false};
-
-/// While it lives, Ctrl-C only sets `interrupted`.
-class interrupt_guard {
- public:
-  interrupt_guard() {
-    ::sigaction(SIGINT, nullptr, &previous_);
-    if (previous_.sa_handler == SIG_IGN) return;  // A job in the background stays deaf.
-    struct sigaction note{};
-    note.sa_handler = [](int) { interrupted.store(true, std::memory_order_relaxed); };
-    // No SA_RESTART: a call that hangs on a dead mount must end, and ThreadSanitizer runs the
-    // handler only once the thread is back from its call.
-    ::sigaction(SIGINT, &note, nullptr);
-  }
-  ~interrupt_guard() { ::sigaction(SIGINT, &previous_, nullptr); }
-  interrupt_guard(const interrupt_guard&) = delete;
-  interrupt_guard& operator=(const interrupt_guard&) = delete;
-
- private:
-  struct sigaction previous_{};
-};
-
-result scan_in_view(request asked) {
+result scan_in_view(request asked, const std::atomic<bool>& interrupted) {
   alignas(128) std::atomic<std::uint64_t> entries{0};
   asked.progress = &entries;
   asked.stop = &interrupted;
@@ -74,31 +52,29 @@ result scan_in_view(request asked) {
   return scan(asked);
 }
 
+void print(const request& asked, const result& found, seconds elapsed, bool json) {
+  for (const failure& each : found.failures) {
+    std::cerr << "filch: cannot read " + printable(in_quotes(each.path)) + ": " +
+                     each.cause.message() + '\n';
+  }
+  std::cout << (json ? as_json : as_text)(asked, found, elapsed);
+  if (found.partial && json) std::cerr << "filch: interrupted: the totals are partial\n";
+}
+
 int run(const arguments& given) {
   const request asked = interpret(given);
   // So that `?` matches a character, as in the shell.
   if (!asked.excluded.empty()) std::setlocale(LC_CTYPE, "");
 
-  std::optional<interrupt_guard> guard{std::in_place};
-  const auto start = std::chrono::steady_clock::now();
-  const result found = scan_in_view(asked);
-  const seconds elapsed = std::chrono::steady_clock::now() - start;
-  // One Ctrl-C may arrive twice, from a wrapper as well, and must not cut off the partial totals.
-  if (interrupted) {
-    std::signal(SIGINT, SIG_IGN);
-  } else {
-    guard.reset();
-  }
-
-  for (const failure& each : found.failures) {
-    std::cerr << "filch: cannot read " + printable(in_quotes(each.path)) + ": " +
-                     each.cause.message() + '\n';
-  }
-  std::cout << (given.json ? as_json : as_text)(asked, found, elapsed) << std::flush;
-  if (found.partial && given.json) std::cerr << "filch: interrupted: the totals are partial\n";
-
-  guard.reset();
-  if (interrupted) std::raise(SIGINT);  // Only that tells a shell to leave its loop too.
+  result found;
+  seconds elapsed{};
+  work_then_print(
+      [&](const std::atomic<bool>& interrupted) {
+        const auto start = std::chrono::steady_clock::now();
+        found = scan_in_view(asked, interrupted);
+        elapsed = std::chrono::steady_clock::now() - start;
+      },
+      [&] { print(asked, found, elapsed, given.json); });
   return found.failures.empty() ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

@@ -157,6 +157,7 @@ std::string as_json(const measurement& measured) {
              {"command", json::array(measured.command.begin(), measured.command.end())},
              {"cores", measured.cores},
              {"best_threads", best_of(rows).threads},
+             {"partial", measured.partial},
              {"results", results}}) +
          '\n';
 }

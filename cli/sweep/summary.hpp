@@ -19,6 +19,7 @@ struct measurement {
   std::vector<std::string> command;
   std::size_t cores = 0;
   std::vector<series> counts;  ///< Rising. The first is the base of the speed-ups.
+  bool partial = false;        ///< Ctrl-C left it with fewer rounds than were asked for.
 };
 
 std::string as_text(const measurement& measured);

@@ -52,6 +52,12 @@ class Reading(ReportTest):
         trace = sample()
         expected = self.report(trace)
         trace.header |= {"cache": {"version": 9, "levels": [[1], {"size": None}]}, "numa": True}
+        trace.header["pages"] = {str(page): page for page in range(5000)}
+        trace.tables["faults"] = [[1, "minor"], {"site": "none"}]
+        for row in trace.tables["sites"] + trace.tables["locks"] + trace.tables["loops"]:
+            row |= {"column": 3, "more": {"name": 7, "site": []}}
+        trace.site("kernel", "of a later kind")
+        trace.events.append({"ph": "C", "name": "memory", "tid": 99, "args": {"bytes": 1}})
         trace.events.append({"ph": "X", "cat": "page_fault", "args": {"stack": [["a"], {}]}})
         for row in trace.tables["strands"] + trace.tables["chunks"]:
             row += [7, "x", [1, 2]]
@@ -88,6 +94,18 @@ class Reading(ReportTest):
         trace = sample()
         trace.events[0]["args"]["version"] = 2
         self.assert_refused(encoded(trace.document())[:200], "format version 2")
+
+    def test_sorted_keys_do_not_make_a_newer_version_look_damaged(self) -> None:
+        trace = sample()
+        trace.tables["chunks"] = ["of another form"]
+        self.assert_refused(encoded(trace.document(), sort_keys=True), "in filch.chunks[0]")
+        trace.header["version"] = 2
+        self.assert_refused(encoded(trace.document(), sort_keys=True), "format version 2")
+
+    def test_a_dash_is_standard_input(self) -> None:
+        expected = self.text(sample())
+        with self.path.open("rb") as given:
+            self.assertEqual(filch("report", "-", stdin=given).stdout, expected)
 
     def test_oversized(self) -> None:
         with self.path.open("wb") as sparse:
@@ -143,6 +161,10 @@ class Reading(ReportTest):
         run = filch("report", str(self.path), "--html", f"{self.folder}/./run.json")
         self.assertEqual((run.returncode, self.path.read_bytes()), (2, before))
         self.assertIn("would overwrite the trace", run.stderr)
+        other = self.folder / "other.json"
+        other.write_bytes(before)
+        run = filch("report", "--html", str(other), str(self.path))  # as from --html *.json
+        self.assertEqual((run.returncode, other.read_bytes()), (2, before))
 
     def test_a_bad_count_of_cores_is_a_usage_error(self) -> None:
         for cores in ("1", "many", "4097"):

@@ -15,6 +15,7 @@ endfunction()
 filch_add_program_test(Tools.Sweep commands_test.Sweep)
 filch_add_program_test(Tools.Watch commands_test.Watch)
 filch_add_program_test(Tools.Info commands_test.Info)
+filch_add_program_test(Tools.Interface interface_test)
 
 # The page is the same from every build, and only an optimized one reads a million events quickly.
 if(CMAKE_BUILD_TYPE STREQUAL "Release")

@@ -55,6 +55,33 @@ class Sweep(unittest.TestCase):
         self.assertEqual(run.returncode, 0, run.stderr)
         self.assertEqual(self.log.read_text("utf-8").splitlines(), words)
 
+    def test_flags_after_the_program_are_its_own_even_with_no_dashes_before_it(self) -> None:
+        words = ["--threads", "0", "--", "--json", "-h"]
+        command = self.logging(r'printf "%s\n" "$@"')[1:]
+        run = filch("sweep", "--threads", "1", *ONCE, *command, *words)
+        self.assertEqual(run.returncode, 0, run.stderr)
+        self.assertEqual(self.log.read_text().splitlines(), words)
+
+    def interrupted_in_run(self, number: int, ending: str) -> subprocess.CompletedProcess[str]:
+        """Two runs make a round. The script signals the sweep, as a terminal would, and ends."""
+        self.log.write_text("")
+        script = f'echo >>"$0"; [ $(wc -l <"$0") -ne {number} ] || {{ kill -INT $PPID; {ending}; }}'
+        flags = ("--json", "--threads", "1,2", "--runs", "9", "--warmup", "0")
+        previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # It may be ignored.
+        self.addCleanup(signal.signal, signal.SIGINT, previous)
+        run = filch("sweep", *flags, "--", "sh", "-c", script, str(self.log))
+        self.assertEqual((run.returncode, self.log.read_text()), (-signal.SIGINT, "\n" * number))
+        return run
+
+    def test_ctrl_c_keeps_the_whole_rounds(self) -> None:
+        for ending in ("kill -INT $$", "exit 0"):
+            run = self.interrupted_in_run(6, ending)
+            found = json.loads(run.stdout)
+            self.assertEqual([len(result["runs"]) for result in found["results"]], [2, 2])
+            self.assertTrue(found["partial"])
+            self.assertEqual(run.stderr, "filch: interrupted after 2 whole rounds\n")
+        self.assertEqual(self.interrupted_in_run(2, "exit 1").stdout, "")
+
     def test_each_run_reads_the_whole_input_file(self) -> None:
         with tempfile.TemporaryFile(buffering=0) as given:
             given.write(b"line\n")
