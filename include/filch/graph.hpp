@@ -12,6 +12,7 @@
 
 #include "filch/detail/function_ref.hpp"
 #include "filch/detail/node_type.hpp"
+#include "filch/detail/refusals.hpp"
 #include "filch/detail/source_line.hpp"
 #include "filch/errors.hpp"
 
@@ -80,6 +81,8 @@ class FILCH_API graph {
   /// alive.
   node add(std::string_view name, graph& inner);
   node add(std::string_view name, graph&& inner) { return add(name, inner); }
+  node add(graph& inner) { return add({}, inner); }
+  node add(graph&& inner) { return add({}, inner); }
 
   /// A node that chooses one of its successors: 0 for the first that it was given, 1 for the next.
   /// Any other result chooses none. An edge from it may lead back, and so make a loop.
@@ -119,12 +122,14 @@ class FILCH_API graph {
   template <bool Chooses, class F>
   node emplace(std::string_view name, F&& callable, detail::source_line where) {
     using stored = std::decay_t<F>;
-    return insert(name, where, detail::node_type_of<stored, Chooses>(),
+    detail::refuse_coroutine<std::invoke_result_t<stored&>>();
+    return insert(name, where, detail::node_type_of<stored, Chooses>,
                   [&](void* place) { ::new (place) stored(std::forward<F>(callable)); });
   }
 
+  // A `function_ref` by value would be stored by halves and loaded whole, which stalls.
   node insert(std::string_view name, detail::source_line where, const detail::node_type& type,
-              detail::function_ref<void*> construct);
+              const detail::function_ref<void*>& construct);
   [[nodiscard]] detail::graph_state& state();
 
   std::shared_ptr<detail::graph_state> state_;  // null until it is needed

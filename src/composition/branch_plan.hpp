@@ -2,14 +2,14 @@
 //
 // Order: every node is counted down and visited, chosen or not, along edges that have no cycle. The
 // end of a loop either goes back to its head or lets the graph go on.
-// Choice: a visit calls the node only if a route to it has been taken since its last call.
+// Choice: a visit calls the node only if a route to it (routes.hpp) has been taken since its last
+// call.
 //
 // Invariant: each route lies along the order, or leads back to a head from inside its loop. So a
 // node is never led to while it is visited, and the counts order every access to what is here.
 #pragma once
 
 #include <deque>
-#include <memory>
 #include <vector>
 
 #include "composition/graph_node.hpp"
@@ -19,10 +19,8 @@ namespace filch::detail {
 
 class branch_plan {
  public:
-  // Sets the nodes' counts to those of the order. Null if loops are nested too deep.
-  [[nodiscard]] static std::unique_ptr<branch_plan> make(node_span nodes);
-
-  branch_plan(node_span nodes, const loop_nest& nest);
+  // Sets the nodes' counts to those of the order.
+  branch_plan(node_span nodes, const loop_nest& nest, const std::vector<bool>& is_route);
 
   [[nodiscard]] node_span followers(const graph_node& node) const noexcept {
     return steps_[node.index].followers;

@@ -13,8 +13,10 @@ namespace {
 // Leaves indices for the ends of loops, which are at most as many again.
 constexpr std::uint32_t most_nodes_or_edges = INT32_MAX;
 
+constexpr std::size_t most_edges_scanned = 64;
+
 template <class T>
-void make_room_for_one(std::vector<T>& list) {
+FILCH_INLINE void make_room_for_one(std::vector<T>& list) {
   if (list.size() == list.capacity()) list.reserve(std::max<std::size_t>(2 * list.size(), 16));
 }
 
@@ -58,6 +60,7 @@ FILCH_INLINE graph_node& graph_state::prepare_node(std::string_view name, source
   const std::size_t index = nodes_.size();
   if (index == most_nodes_or_edges) raise_invalid_argument("a graph has under 2^31 nodes");
   make_room_for_one(nodes_);
+  make_room_for_one(roots_);
   if (!name.empty() || captions_.size() > index || trace::is_on()) {
     caption_next({name, where});
   }
@@ -67,13 +70,16 @@ FILCH_INLINE graph_node& graph_state::prepare_node(std::string_view name, source
 
 FILCH_INLINE void graph_state::commit(graph_node& node) noexcept {
   nodes_.push_back(&node);
+  roots_.push_back(&node);
   note_changed(node);
+  ++version_;
   has_conditions_ |= node.kind == node_kind::condition;
   is_planned_ = false;
 }
 
-graph_node& graph_state::add(std::string_view name, source_line where, const node_type& type,
-                             function_ref<void*> construct) {
+FILCH_INLINE graph_node& graph_state::add(std::string_view name, source_line where,
+                                          const node_type& type,
+                                          const function_ref<void*>& construct) {
   graph_node& node =
       prepare_node(name, where, type.chooses ? node_kind::condition : node_kind::work);
   if (type.destroy != nullptr) make_room_for_one(destructors_);
@@ -86,33 +92,52 @@ graph_node& graph_state::add(std::string_view name, source_line where, const nod
 }
 
 graph_node& graph_state::add(std::string_view name, std::shared_ptr<graph_state> inner) {
-  if (inner->contains(*this)) raise_invalid_argument("a graph cannot be a node of itself");
+  const bool may_be_inside = inner.get() == this || is_nested_.load(relaxed);
+  if (may_be_inside && inner->contains(*this)) {
+    raise_invalid_argument("a graph cannot be a node of itself");
+  }
   graph_node& node = prepare_node(name, {}, node_kind::nested);
-  node.callable = inner.get();
-  nested_.push_back({&node, std::move(inner)});
+  inner->is_nested_.store(true, relaxed);
+  node.callable = &nested_.emplace_back(nested_graph{&node, std::move(inner)});
   commit(node);
   return node;
 }
 
-bool graph_state::contains(const graph_state& other) const noexcept {
-  return this == &other || std::ranges::any_of(nested_, [&](const nested_graph& each) {
-           return each.inner->contains(other);
-         });
+bool graph_state::contains(const graph_state& other) const {
+  std::unordered_set<const graph_state*> found{this};
+  for (std::vector<const graph_state*> open{this}; !open.empty();) {
+    const graph_state& next = *open.back();
+    open.pop_back();
+    for (const nested_graph& each : next.nested_) {
+      if (found.insert(each.inner.get()).second) open.push_back(each.inner.get());
+    }
+  }
+  return found.contains(&other);
+}
+
+FILCH_NOINLINE bool graph_state::has_edge(const graph_node& from, const graph_node& to) {
+  const node_span successors = from.successors();
+  if (successors.size() <= most_edges_scanned) return std::ranges::count(successors, &to) != 0;
+  auto& [members, edges_seen] = hubs_[from.index];
+  for (; edges_seen < successors.size(); ++edges_seen) members.insert(successors[edges_seen]);
+  return members.contains(&to);
 }
 
 // A repeated edge is counted at both ends, and so harms no run. It is sought only where it would
-// make a node look changed.
+// make a node look changed, as a new plan of branches does to all.
 void graph_state::link(graph_node& from, graph_node& to) {
   if (to.owner != this) raise_invalid_argument("an edge cannot join nodes of different graphs");
   refuse_if_running();
-  if (!to.changed && std::ranges::count(from.successors(), &to) != 0) return;
+  if ((!to.changed || branches_) && has_edge(from, to)) return;
   if (std::max(from.successor_count, to.predecessors) == most_nodes_or_edges) {
     raise_invalid_argument("a node has under 2^31 edges each way");
   }
   from.add_successor(to, arena_);
-  ++to.predecessors;
+  // A node is mostly given an edge as soon as it is added, which spares the plan a look at it.
+  if (++to.predecessors == 1 && !roots_.empty() && roots_.back() == &to) roots_.pop_back();
   to.rearm();
   note_changed(to);
+  ++version_;
   may_have_cycle_ |= to.index <= from.index && from.kind != node_kind::condition;
   is_planned_ = false;
 }
@@ -120,6 +145,7 @@ void graph_state::link(graph_node& from, graph_node& to) {
 void graph_state::mark_changed(graph_node& node) {
   refuse_if_running();
   note_changed(node);
+  ++version_;
 }
 
 std::string graph_state::label_of(const graph_node& node) const {
@@ -148,7 +174,8 @@ detail::graph_state& graph::state() {
 }
 
 graph::node graph::insert(std::string_view name, detail::source_line where,
-                          const detail::node_type& type, detail::function_ref<void*> construct) {
+                          const detail::node_type& type,
+                          const detail::function_ref<void*>& construct) {
   return node(state().add(name, where, type, construct));
 }
 

@@ -1,7 +1,9 @@
 // What is done to a graph after it has been edited, and before any of it runs.
 #include <algorithm>
+#include <atomic>
 
 #include "composition/graph_state.hpp"
+#include "composition/routes.hpp"
 
 namespace filch::detail {
 namespace {
@@ -63,27 +65,41 @@ std::string graph_state::plan() {
     if (std::string cycle = describe_cycle(); !cycle.empty()) return cycle;
   }
   if (has_conditions_) {
-    branches_ = branch_plan::make(nodes_);
-    if (!branches_) return "the graph's loops are nested over 1,000 deep";
+    const std::optional<loop_nest> nest = loop_nest::of(nodes_);
+    if (!nest) return "the graph's loops are nested over 1,000 deep";
+    const std::optional<std::vector<bool>> routes = find_routes(nodes_, *nest);
+    if (!routes) {
+      return "the graph's branches take over 2^28 steps to plan; split it into graphs as nodes";
+    }
+    branches_ = std::make_unique<branch_plan>(nodes_, *nest, *routes);
     // The choices of earlier runs went with the old plan.
     for (graph_node* each : nodes_) note_changed(*each);
+    roots_ = nodes_;
   }
-  roots_.clear();
-  for (graph_node* each : nodes_) {
-    if (each->predecessors == 0) roots_.push_back(each);
-  }
+  std::erase_if(roots_, [](const graph_node* each) { return each->predecessors != 0; });
   is_planned_ = true;
   return {};
 }
 
-std::string graph_state::plan_with_nested() {
-  for (const nested_graph& each : nested_) {
-    const claim held(*each.inner);
-    if (const std::string refusal = each.inner->plan_with_nested(); !refusal.empty()) {
-      return "in " + quoted_label(label_of(*each.node)) + ", " + refusal;
+// A graph that is a node in several places is looked into once for each `round`.
+std::string graph_state::plan_with_nested(std::uint64_t round) {
+  for (nested_graph& each : nested_) {
+    graph_state& inner = *each.inner;
+    const claim held(inner);
+    if (inner.planned_in_ != round) {
+      if (const std::string refusal = inner.plan_with_nested(round); !refusal.empty()) {
+        return "in " + quoted_label(label_of(*each.node)) + ", " + refusal;
+      }
+      inner.planned_in_ = round;
     }
+    if (each.catch_up()) ++version_, note_changed(*each.node);
   }
   return plan();
+}
+
+std::string graph_state::plan_with_nested() {
+  static std::atomic<std::uint64_t> rounds{0};
+  return nested_.empty() ? plan() : plan_with_nested(rounds.fetch_add(1, relaxed) + 1);
 }
 
 }  // namespace filch::detail

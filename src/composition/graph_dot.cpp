@@ -47,7 +47,7 @@ void graph_state::write_dot(std::string& out, std::size_t& next_id) const {
     if (node->kind == node_kind::condition) out += ", shape=diamond";
     out += is_nested ? ", shape=box3d];\n" : "];\n";
     if (!is_nested) continue;
-    static_cast<const graph_state*>(node->callable)->write_dot(out, next_id);
+    static_cast<const nested_graph*>(node->callable)->inner->write_dot(out, next_id);
     out += "  }\n";
   }
   each_distinct_edge(nodes_, [&](const graph_node& from, const graph_node& to, std::size_t rank) {

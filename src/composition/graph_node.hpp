@@ -22,7 +22,7 @@ using node_span = std::span<graph_node* const>;
 enum class node_kind : std::uint8_t {
   work,
   condition,
-  nested,   // its callable is a `graph_state`
+  nested,   // its callable is a `graph_state::nested_graph`
   loop_end  // added by `branch_plan`; its callable is the loop's first node
 };
 

@@ -100,7 +100,7 @@ class node_runner {
   FILCH_INLINE bool call(graph_node& node) noexcept {
     FILCH_TRY {
       if (node.kind == node_kind::nested) [[unlikely]] {
-        static_cast<graph_state*>(node.callable)->run_as_node(stop_);
+        graph_state::run_as_node(*static_cast<graph_state::nested_graph*>(node.callable), stop_);
         return !stop_.is_due();
       }
       choice_ = node.invoke(node.callable);
@@ -125,12 +125,6 @@ graph_state::claim::claim(graph_state& graph) : graph_(graph) {
   }
 }
 
-bool graph_state::has_changes() const noexcept {
-  return changed_ != nullptr || std::ranges::any_of(nested_, [](const nested_graph& each) {
-           return each.inner->has_changes();
-         });
-}
-
 graph_node* graph_state::arm_all() noexcept {
   changed_ = nullptr;
   if (branches_) branches_->arm([](const graph_node&) { return true; });
@@ -141,9 +135,6 @@ graph_node* graph_state::arm_all() noexcept {
 
 // Each changed node waits for its changed predecessors alone.
 graph_node* graph_state::arm_changed() noexcept {
-  for (const nested_graph& each : nested_) {
-    if (each.inner->has_changes()) note_changed(*each.node);
-  }
   graph_node* const changed = std::exchange(changed_, nullptr);
   for (graph_node* node = changed; node != nullptr; node = node->more) {
     const auto spread_to = [node](graph_node* next) {
@@ -200,11 +191,13 @@ void graph_state::run_from(graph_node* ready, halt& stop) noexcept {
   if (stop.is_due()) recover();
 }
 
-void graph_state::run_as_node(halt& stop) {
-  const claim held(*this);
-  // An earlier node may have edited this graph.
-  if (const std::string refusal = plan(); !refusal.empty()) raise_invalid_argument(refusal.c_str());
-  run_from(arm_all(), stop);
+void graph_state::run_as_node(nested_graph& nested, halt& stop) {
+  graph_state& inner = *nested.inner;
+  const claim held(inner);
+  // An earlier node may have edited it.
+  nested.catch_up();
+  if (const std::string why = inner.plan(); !why.empty()) raise_invalid_argument(why.c_str());
+  inner.run_from(inner.arm_all(), stop);
 }
 
 status graph_state::run(run_extent extent, const std::stop_token& stop, std::string& refusal) {

@@ -2,9 +2,12 @@
 // is refused), graph_run.cpp (running) and graph_dot.cpp (drawing).
 #pragma once
 
+#include <list>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "composition/branch_plan.hpp"
@@ -31,7 +34,7 @@ class graph_state {
   // ---- graph.cpp
 
   graph_node& add(std::string_view name, source_line where, const node_type& type,
-                  function_ref<void*> construct);
+                  const function_ref<void*>& construct);
   graph_node& add(std::string_view name, std::shared_ptr<graph_state> inner);
   void link(graph_node& from, graph_node& to);
   void mark_changed(graph_node& node);
@@ -73,14 +76,23 @@ class graph_state {
     void* callable;
   };
   struct nested_graph {
+    // Whether `inner` has been edited or marked since the last call.
+    bool catch_up() noexcept { return std::exchange(version, inner->version_) != inner->version_; }
+
     graph_node* node;
     std::shared_ptr<graph_state> inner;
+    std::uint64_t version = 0;
+  };
+  struct successor_set {
+    std::unordered_set<const graph_node*> members;
+    std::size_t edges_seen = 0;
   };
 
   // ---- graph.cpp
 
   void refuse_if_running() const;
-  [[nodiscard]] bool contains(const graph_state& other) const noexcept;
+  [[nodiscard]] bool contains(const graph_state& other) const;
+  [[nodiscard]] bool has_edge(const graph_node& from, const graph_node& to);
   [[nodiscard]] graph_node& prepare_node(std::string_view name, source_line where, node_kind kind);
   void caption_next(const caption& given);
   void commit(graph_node& node) noexcept;
@@ -92,6 +104,7 @@ class graph_state {
 
   [[nodiscard]] std::string plan();
   [[nodiscard]] std::string plan_with_nested();
+  [[nodiscard]] std::string plan_with_nested(std::uint64_t round);
   [[nodiscard]] std::string describe_cycle() const;
 
   // ---- graph_run.cpp
@@ -100,11 +113,10 @@ class graph_state {
   [[nodiscard]] node_span followers(const graph_node& node) const noexcept {
     return branches_ ? branches_->followers(node) : node.successors();
   }
-  [[nodiscard]] bool has_changes() const noexcept;
   [[nodiscard]] graph_node* arm_all() noexcept;
   [[nodiscard]] graph_node* arm_changed() noexcept;
   void run_from(graph_node* ready, halt& stop) noexcept;
-  void run_as_node(halt& stop);
+  static void run_as_node(nested_graph& nested, halt& stop);
   void recover() noexcept;
   void record_start(const graph_node* ready) const noexcept;
 
@@ -112,15 +124,19 @@ class graph_state {
   std::vector<graph_node*> nodes_;
   std::vector<caption> captions_;  // as far as the last node with a name, or added in a recording
   std::vector<destructor> destructors_;
-  std::vector<nested_graph> nested_;
+  std::list<nested_graph> nested_;
+  std::unordered_map<node_index, successor_set> hubs_;  // filled by `has_edge`
+  std::uint64_t version_ = 0;                           // counts edits and marks
   graph_node* changed_ = nullptr;
   bool has_conditions_ = false;
   bool may_have_cycle_ = false;  // some edge does not lead to a node that was added later
 
   bool is_planned_ = false;
-  std::vector<graph_node*> roots_;
+  std::uint64_t planned_in_ = 0;           // the last round of an outer graph
+  std::vector<graph_node*> roots_;         // before a plan, it may hold other nodes too
   std::unique_ptr<branch_plan> branches_;  // only if there are conditions
 
+  atomic<bool> is_nested_{false};  // ever; threads that edit two outer graphs may both set it
   atomic<bool> is_running_{false};
   flow* flow_ = nullptr;
 };

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
-#include <tuple>
+#include <utility>
 
 namespace filch::detail {
 namespace {
@@ -54,8 +54,7 @@ class nest_builder {
     node_index component = none;
     node_index visit = 0;
     node_index lowest = 0;
-    bool is_entered = false;     // by an edge from outside its component
-    bool waits_in_loop = false;  // for a node of its component that is no condition
+    bool is_entered = false;  // by an edge from outside its component
   };
 
   std::span<loop_nest::edge> edges_from(node_index node) {
@@ -114,9 +113,7 @@ class nest_builder {
   }
 
   // The least is a loop's head.
-  auto rank_as_head(node_index node) const {
-    return std::tuple(!marks_[node].is_entered, marks_[node].waits_in_loop, node);
-  }
+  auto rank_as_head(node_index node) const { return std::pair(!marks_[node].is_entered, node); }
 
   void split(const region& part) {
     for (const node_index member : part.members) marks_[member] = {.region_end = part.end};
@@ -126,7 +123,6 @@ class nest_builder {
         parts[from].has_follower = marks_[edge.to].is_entered = true;
       } else {
         parts[from].is_loop = true;
-        marks_[edge.to].waits_in_loop |= nodes_[edge.from]->kind != node_kind::condition;
       }
     });
     for (const node_index member : part.members) {
@@ -149,8 +145,10 @@ class nest_builder {
       const component& home = parts[marks_[member].component];
       if (home.is_loop) unsplit_[first_region + home.last - first_end].members.push_back(member);
     }
-    each_edge_within(part, [&](const loop_nest::edge&, node_index from, node_index to) {
-      if (from != to) nest_.order.push_back({parts[from].last, parts[to].first});
+    each_edge_within(part, [&](loop_nest::edge& edge, node_index from, node_index to) {
+      if (from == to) return;
+      nest_.order.push_back({parts[from].last, parts[to].first});
+      if (edge.to != parts[to].first) edge.side_of = parts[to].first;
     });
   }
 

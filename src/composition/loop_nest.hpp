@@ -13,11 +13,13 @@ namespace filch::detail {
 
 struct loop_nest {
   static constexpr std::size_t deepest = 1000;
+  static constexpr node_index no_loop = UINT32_MAX;
 
   struct edge {
     node_index from;
     node_index to;
-    bool leads_back = false;  // to the head of a loop, from inside it
+    bool leads_back = false;       // to the head of a loop, from inside it
+    node_index side_of = no_loop;  // the head of the outermost loop that it enters, if not `to`
   };
 
   // Nothing if loops are nested more than `deepest` deep. Each level takes linear time.

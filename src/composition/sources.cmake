@@ -6,4 +6,5 @@ target_sources(filch PRIVATE
   composition/graph_dot.cpp
   composition/graph_run.cpp
   composition/loop_nest.cpp
-  composition/pipeline.cpp)
+  composition/pipeline.cpp
+  composition/routes.cpp)

@@ -1,6 +1,7 @@
-filch_add_test(composition_test SOURCES graph_test.cpp pipeline_test.cpp LIBRARIES filch_test_support)
+filch_add_test(composition_test SOURCES branch_test.cpp graph_test.cpp pipeline_test.cpp
+  LIBRARIES filch_test_support)
 
-# Where allocations and threads can be counted and refused, both files have more tests.
+# Where allocations and threads can be counted and refused, graphs and pipelines have more tests.
 if(TARGET filch_test_faults)
   target_link_libraries(composition_test PRIVATE filch_test_faults)
   target_compile_definitions(composition_test PRIVATE FILCH_TEST_FAULTS)

@@ -1,4 +1,4 @@
-// Graphs: order, conditions, reruns, nesting, errors and drawing.
+// Graphs: order, reruns, nesting, errors and drawing.
 #include "filch/graph.hpp"
 
 #include <gtest/gtest.h>
@@ -6,75 +6,17 @@
 #include <algorithm>
 #include <cfenv>
 #include <functional>
-#include <map>
 #include <numeric>
 #include <random>
 #include <stdexcept>
 
 #include "filch/priority.hpp"
+#include "lettered.hpp"
 #include "support/faults.hpp"
 #include "support/support.hpp"
 
 namespace filch::test {
 namespace {
-
-void nothing() {}
-void forbidden() { ADD_FAILURE() << "this node must not run"; }
-
-template <class Body>
-void on_each_pool(const Body& body) {
-  for (const int size : pool_sizes) pool{size}.run(body);
-}
-
-// A graph whose nodes are letters, which they write down as they run. Capitals are conditions.
-class lettered {
- public:
-  // Each word of `edges` is a node and then its successors. A condition takes its choices from
-  // its digits in `choices`, round and round.
-  explicit lettered(std::string_view edges, std::map<char, std::string> choices = {})
-      : script(std::move(choices)) {
-    char from = ' ';
-    for (const char letter : edges) {
-      if (letter != ' ') add(letter);
-      if (letter != ' ' && from != ' ') nodes[from].precede(nodes[letter]);
-      if (letter == ' ' || from == ' ') from = letter;
-    }
-  }
-
-  void add(char letter) {
-    if (nodes.contains(letter)) return;
-    const std::string name(1, letter);
-    nodes[letter] = letter >= 'a' ? work.add(name, [this, letter] { note(letter); })
-                                  : work.add_condition(name, [this, letter] {
-                                      note(letter);
-                                      std::string& next = script.at(letter);
-                                      std::rotate(next.begin(), next.begin() + 1, next.end());
-                                      return next.back() - '0';
-                                    });
-  }
-
-  std::string run() { return log_.clear(), work.run(), log_; }
-
-  std::string rerun(std::string_view changed = "") {
-    for (const char letter : changed) nodes.at(letter).mark_changed();
-    return log_.clear(), work.run_changed(), log_;
-  }
-
-  graph work;
-  std::map<char, graph::node> nodes;
-  std::map<char, std::string> script;
-  char failing = ' ';
-
- private:
-  void note(char letter) {
-    if (letter == failing) throw failure{letter};
-    const std::lock_guard lock(mutex_);
-    log_ += letter;
-  }
-
-  std::mutex mutex_;
-  std::string log_;
-};
 
 std::string sorted(std::string text) { return std::ranges::sort(text), text; }
 
@@ -191,23 +133,6 @@ TEST(Graph, NeedsNoStackForALongChain) {
     EXPECT_EQ(runs, 2 * length);
     last.precede(first);
     EXPECT_TRUE(throws<std::invalid_argument>([&] { chain.run(); }, "900 more"));
-  };
-  small.submit(test).get();
-}
-
-TEST(Graph, NeedsNoStackForALongLoop) {
-  const int length = scaled(50'000);
-  pool small{pool_options{.threads = 1, .stack_size = 256 << 10}};
-  const auto test = [&] {
-    graph ring;
-    int runs = 0;
-    graph::node first = ring.add_condition([&] { return runs / (2 * length); });
-    const graph::node again = first;
-    for (int i = 0; i < length; ++i) first = ring.add([&] { ++runs; }).precede(first);
-    again.precede(first);
-    ring.run();
-    EXPECT_EQ(runs, 2 * length);
-    EXPECT_EQ(lettered("AA", {{'A', std::string(9999, '0') + '1'}}).run().size(), 10'000U);
   };
   small.submit(test).get();
 }
@@ -389,95 +314,6 @@ TEST(Graph, RunsAnotherAsANode) {
   EXPECT_EQ(log, "mmmm");
 }
 
-TEST(GraphCondition, RunsWhatItsChoiceLeadsTo) {
-  struct example {
-    const char* edges;
-    std::map<char, std::string> choices;
-    const char* log;
-  };
-  const std::vector<example> examples{
-      {"Aab ac cz bz", {{'A', "0"}}, "Aacz"},  // branches meet again
-      {"Aab ac cz bz", {{'A', "1"}}, "Abz"},
-      {"Aab ac cz bz", {{'A', "2"}}, "A"},
-      {"Aaab", {{'A', "1"}}, "Ab"},         // a repeated edge
-      {"Aaz ab bz", {{'A', "0"}}, "Aabz"},  // `if` with no `else`
-      {"Aaz ab bz", {{'A', "1"}}, "Az"},
-      {"sAa Aab", {{'A', "1"}}, "sAb"},           // an edge that only orders
-      {"sb bA Abz", {{'A', "001"}}, "sbAbAbAz"},  // do, while
-      {"Abz bA", {{'A', "01"}}, "bAbAz"},
-      {"sA Abz bA", {{'A', "001"}}, "sAbAbAz"},  // while
-      {"sA Abz bA", {{'A', "1"}}, "sAz"},
-      {"sAb Abz bA", {{'A', "1"}}, "sbAz"},  // entered at both: the plain edge holds
-      {"AAz", {{'A', "001"}}, "AAAz"},
-      {"sab ab bA Aa bz", {{'A', "01"}}, "sabAabAz"},  // edges into and out of the middle
-      {"sa ab bB BbA Aaz", {{'A', "01"}, {'B', "01"}}, "sabBbBAabBbBAz"},          // nested
-      {"Sab aA Abz bB Baz", {{'S', "1"}, {'A', "01"}, {'B', "0"}}, "SbBaAbBaAz"},  // two ways in
-      {"Saz aA Aaz", {{'S', "1"}}, "Sz"}};  // a loop that is passed over
-  on_each_pool([&] {
-    for (const example& each : examples) {
-      lettered work(each.edges, each.choices);
-      EXPECT_EQ(work.run(), each.log) << each.edges;
-      EXPECT_EQ(work.run(), each.log) << each.edges;
-    }
-  });
-}
-
-TEST(GraphCondition, EndsEachPassBeforeTheNext) {
-  on_each_pool([] {
-    lettered work("sa abc bB Bbd cd dA Aaz", {{'A', std::string(99, '0') + '1'}, {'B', "01"}});
-    const std::string log = work.run();
-    ASSERT_EQ(log.size(), 802U);
-    for (std::size_t at = 1; at < 801; at += 8) {
-      std::string pass = log.substr(at, 8);
-      EXPECT_EQ(std::erase(pass, 'c'), 1U);
-      EXPECT_EQ(pass + log[at + 7], "abBbBdAA");
-    }
-  });
-}
-
-// With conditions alone, one node leads to the next, and a plain walk says what must run.
-TEST(GraphCondition, FollowsAnyStateMachine) {
-  for (unsigned seed = 0; seed < 100; ++seed) {
-    std::mt19937 random(seed);
-    const std::size_t states = 2 + random() % 12;
-    std::vector<std::size_t> walk{0};
-    std::vector<std::vector<std::size_t>> exits(states);
-    for (std::size_t i = 0; i < states; ++i) {
-      const std::size_t other = random() % states;
-      exits[i] = {(i + 1) % states};
-      if (other != exits[i][0]) exits[i].push_back(other);
-    }
-    std::vector<std::size_t> choices;
-    while (walk.size() < 60) {
-      const auto& ways = exits[walk.back()];
-      walk.push_back(ways[choices.emplace_back(random() % ways.size())]);
-    }
-    choices.push_back(SIZE_MAX);
-
-    graph machine;
-    std::vector<graph::node> nodes(states);
-    std::vector<std::size_t> seen;
-    for (std::size_t i = 0; i < states; ++i) {
-      nodes[i] =
-          machine.add_condition([&, i] { return seen.push_back(i), choices.at(seen.size() - 1); });
-    }
-    for (std::size_t i = 0; i < states; ++i) {
-      for (const std::size_t next : exits[i]) nodes[i].precede(nodes[next]);
-    }
-    machine.run();
-    EXPECT_EQ(seen, walk) << seed;
-  }
-}
-
-TEST(GraphCondition, RefusesLoopsNestedPastTheLimit) {
-  graph ladder;
-  graph::node last = ladder.add_condition([] { return forbidden(), 0; });
-  for (int i = 0; i < 1001; ++i) {
-    last = ladder.add_condition([] { return forbidden(), 0; }).precede(last).succeed(last);
-  }
-  EXPECT_TRUE(throws<std::invalid_argument>([&] { ladder.run(); }, "1,000 deep"));
-}
-
 TEST(GraphRerun, RunsWhatIsNewOrChanged) {
   lettered work("ab bd cd de");
   EXPECT_EQ(sorted(work.rerun()), "abcde");
@@ -505,23 +341,34 @@ TEST(GraphRerun, GoesOnFromAFailure) {
     work.failing = ' ';
     EXPECT_EQ(work.rerun(), "e");
     EXPECT_EQ(sorted(work.run()), "abcde");
-
-    lettered loop("sa ab bA Aaz", {{'A', "01"}});
-    loop.failing = 'b';
-    EXPECT_EQ(code_of([&] { loop.run(); }), 'b');
-    loop.failing = ' ';
-    EXPECT_EQ(loop.rerun(), "abAabAz");
   });
 }
 
-TEST(GraphRerun, RemembersChoicesAndRepeatsWholeLoops) {
-  lettered work("Aab ac bc cd dB Bcz", {{'A', "01"}, {'B', "01"}});
-  EXPECT_EQ(work.run(), "AacdBcdBz");
-  EXPECT_EQ(work.rerun("z"), "z");
-  EXPECT_EQ(work.rerun("d"), "cdBcdBz");
-  EXPECT_EQ(work.rerun("b"), "cdBcdBz");
-  EXPECT_EQ(work.rerun("A"), "AbcdBcdBz");
-  EXPECT_EQ(work.rerun("ab"), "bcdBcdBz");
+TEST(GraphRerun, TellsARepeatedEdgeOfAHubFromANewOne) {
+  graph work;
+  std::atomic<int> runs{0};
+  const graph::node hub = work.add(nothing);
+  std::vector<graph::node> spokes(scaled(200'000));
+  for (graph::node& each : spokes) each = work.add([&] { ++runs; });
+  work.run();
+  for (const int expected : {scaled(200'000), 0}) {
+    runs = 0;
+    for (const graph::node each : spokes) hub.precede(each);
+    work.run_changed();
+    EXPECT_EQ(runs, expected);
+  }
+}
+
+TEST(GraphRerun, SeesAChangeInAnInnerGraphThatHasRunSince) {
+  lettered inner("a");
+  int runs = 0;
+  graph outer;
+  outer.add(inner.work).precede(outer.add([&] { ++runs; }));
+  outer.run();
+  EXPECT_EQ(inner.rerun("a"), "a");
+  outer.run_changed();
+  outer.run_changed();
+  EXPECT_EQ(runs, 2);
 }
 
 TEST(GraphDot, ShowsEachEdgeOnceAndEscapesNames) {

@@ -45,10 +45,8 @@ void destroy_node(void* callable) noexcept {
 }
 
 template <class F, bool Chooses>
-constexpr node_type node_type_of() noexcept {
-  return {&invoke_node<F, Chooses>,
-          std::is_trivially_destructible_v<F> ? nullptr : &destroy_node<F>, sizeof(F), alignof(F),
-          Chooses};
-}
+inline constexpr node_type node_type_of{
+    &invoke_node<F, Chooses>, std::is_trivially_destructible_v<F> ? nullptr : &destroy_node<F>,
+    sizeof(F), alignof(F), Chooses};
 
 }  // namespace filch::detail
