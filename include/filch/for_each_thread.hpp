@@ -6,6 +6,7 @@
 
 #include "filch/detail/config.hpp"
 #include "filch/detail/function_ref.hpp"
+#include "filch/detail/refusals.hpp"
 #include "filch/detail/source_line.hpp"
 
 namespace filch {
@@ -21,6 +22,7 @@ FILCH_API void run_team(function_ref<std::size_t, std::size_t> body, source_line
 template <class Body>
   requires std::invocable<Body&, std::size_t, std::size_t>
 void for_each_thread(Body&& body, detail::source_line where = detail::source_line::here()) {
+  detail::refuse_coroutine<std::invoke_result_t<Body&, std::size_t, std::size_t>>();
   detail::run_team(
       [&](std::size_t index, std::size_t size) { static_cast<void>(body(index, size)); }, where);
 }

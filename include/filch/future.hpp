@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "filch/detail/future_state.hpp"
+#include "filch/detail/refusals.hpp"
 
 namespace filch {
 
@@ -95,6 +96,7 @@ template <class Input, class F>
 auto follow(Input&& input, F&& next, submit_options&& options, source_line where) {
   using recipe = continuation<std::decay_t<Input>, std::decay_t<F>>;
   using result = typename recipe::result;
+  refuse_coroutine<result>();
   const std::array<link, 1> links{{{.input = &future_access::state(input)}}};
   auto& state = detail::create<dependent_state<result, recipe, std::array<link, 1>>>(
       trigger::queued_after_all, links, std::forward<F>(next), std::forward<Input>(input));
@@ -259,6 +261,7 @@ namespace detail {
 template <class F>
 future<task_result<F>> submit_to(scheduler* pool, F&& callable, submit_options options,
                                  source_line where = {}) {
+  refuse_coroutine<task_result<F>>();
   auto& state =
       detail::create<future_task<std::decay_t<F>>>(std::in_place, std::forward<F>(callable));
   state.submit(pool, std::move(options), where);
@@ -273,9 +276,6 @@ future<detail::task_result<F>> submit(F&& callable, submit_options options = {},
                                       detail::source_line where = detail::source_line::here()) {
   return detail::submit_to(nullptr, std::forward<F>(callable), std::move(options), where);
 }
-
-template <class T = void>
-class task;
 
 /// Starts a coroutine in the current pool. Defined in <filch/task.hpp>.
 template <class T>

@@ -10,6 +10,7 @@
 #include "filch/detail/fork_stack.hpp"
 #include "filch/detail/function_ref.hpp"
 #include "filch/detail/outcome.hpp"
+#include "filch/detail/refusals.hpp"
 #include "filch/detail/source_line.hpp"
 
 namespace filch {
@@ -108,7 +109,9 @@ template <std::invocable A, std::invocable B, std::invocable... Rest>
 FILCH_INLINE auto join(A&& first, B&& second, Rest&&... rest)
     -> std::tuple<detail::value_of<A>, detail::value_of<B>, detail::value_of<Rest>...> {
   using left = detail::value_of<A>;
+  detail::refuse_coroutine<left>();
   if constexpr (sizeof...(Rest) == 0) {
+    detail::refuse_coroutine<detail::value_of<B>>();
     auto results = detail::fork_join<detail::branch<A>, detail::branch<B>>(std::forward<A>(first),
                                                                            std::forward<B>(second));
     return {std::forward<left>(results.left), std::forward<detail::value_of<B>>(results.right)};

@@ -18,10 +18,15 @@ struct call_site {
   std::atomic<std::uint8_t> even_calls{0};  // in a row, with their cost spread evenly
 };
 
+struct history_access;
+
 }  // namespace detail
 
 /// What a loop has learnt about the cost of its items. It affects speed, never results.
-using loop_history = detail::call_site;
+class loop_history {
+  friend detail::history_access;
+  detail::call_site site_;
+};
 
 enum class schedule {
   adaptive,  ///< Sizes chunks by measured cost, and splits when a worker is free.

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "filch/detail/loop.hpp"
+#include "filch/detail/refusals.hpp"
 
 namespace filch {
 
@@ -41,8 +42,10 @@ struct for_loop : loop_spec {
     };
     const Index last = index_of(end);
     if constexpr (takes == body_takes::items) {
+      refuse_coroutine<std::invoke_result_t<Body&, Index>>();
       for (Index i = index_of(begin); i < last; ++i) static_cast<void>(local(Index{i}));
     } else {
+      refuse_coroutine<std::invoke_result_t<Body&, Index, Index>>();
       static_cast<void>(local(index_of(begin), Index{last}));
     }
   }
@@ -95,6 +98,7 @@ class tiling {
 template <class Body>
 loop_report for_tiles(extent area, extent tile_size, Body& body, const loop_options& options,
                       source_line where) {
+  refuse_coroutine<std::invoke_result_t<Body&, tile>>();
   const tiling tiles(area, tile_size);
   if (tiles.refusal != nullptr) return {status::invalid_argument, tiles.refusal};
   const auto run_tile = [&](std::uint64_t number) { static_cast<void>(body(tiles[number])); };

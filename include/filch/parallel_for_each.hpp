@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "filch/detail/ranges.hpp"
+#include "filch/detail/refusals.hpp"
 #include "filch/parallel_for.hpp"
 
 namespace filch {
@@ -17,6 +18,7 @@ template <detail::finite_forward_range Range, class Body>
            std::invocable<Body&, std::ranges::range_reference_t<Range>>
 void parallel_for_each(Range&& range, Body&& body, const loop_options& options = {},
                        detail::source_line where = detail::source_line::here()) {
+  detail::refuse_coroutine<std::invoke_result_t<Body&, std::ranges::range_reference_t<Range>>>();
   const detail::numbered<Range> input(range);
   const auto visit = [&](std::uint64_t begin, std::uint64_t end) {
     const auto in = input.elements();

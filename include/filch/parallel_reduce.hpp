@@ -16,6 +16,7 @@
 #include <utility>
 
 #include "filch/detail/loop.hpp"
+#include "filch/detail/refusals.hpp"
 #include "filch/detail/task.hpp"
 #include "filch/parallel_for.hpp"
 
@@ -75,8 +76,10 @@ struct reduce_loop : loop_spec {
     Index i = range[unit * grain];
     const Index last = range[offset_of(unit + 1)];
     if constexpr (takes == body_takes::slices) {
+      refuse_truncation<T, std::invoke_result_t<Body&, Index, Index>>();
       return static_cast<T>(body(Index{i}, Index{last}));
     } else {
+      refuse_truncation<T, std::invoke_result_t<Body&, Index>>();
       auto total = static_cast<T>(body(Index{i}));
       for (++i; i < last; ++i) total = combined(std::move(total), static_cast<T>(body(Index{i})));
       return total;

@@ -14,6 +14,7 @@
 #include "filch/detail/block_scan.hpp"
 #include "filch/detail/fold.hpp"
 #include "filch/detail/ranges.hpp"
+#include "filch/detail/refusals.hpp"
 
 namespace filch {
 namespace detail {
@@ -28,6 +29,7 @@ enum class scan_kind : bool { inclusive, exclusive };
 template <scan_kind kind, class T, class Range, class Out, class Combine>
 Out scan(Range& range, Out out, std::optional<T> initial, Combine& combine,
          const loop_options& options, source_line where) {
+  refuse_truncation<T, std::ranges::range_reference_t<Range>>();
   const numbered<Range> input(range);
   const by_offset<Out> output{std::move(out)};
   const auto total = [&](std::uint64_t begin, std::uint64_t end) {

@@ -11,6 +11,7 @@
 
 #include "filch/detail/fold.hpp"
 #include "filch/detail/ranges.hpp"
+#include "filch/detail/refusals.hpp"
 #include "filch/parallel_for.hpp"
 #include "filch/parallel_reduce.hpp"
 
@@ -43,6 +44,7 @@ template <detail::finite_forward_range Range, class T, detail::combiner<T> Combi
 [[nodiscard]] T parallel_transform_reduce(Range&& range, T initial, Combine&& combine, Map&& map,
                                           loop_options options = {},
                                           detail::source_line where = detail::source_line::here()) {
+  detail::refuse_truncation<T, std::invoke_result_t<Map&, std::ranges::range_reference_t<Range>>>();
   const detail::numbered<Range> input(range);
   if (options.grain == 0) {
     options.grain = std::max(default_reduce_grain(input.size()),

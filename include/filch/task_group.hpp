@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "filch/detail/latch.hpp"
+#include "filch/detail/refusals.hpp"
 #include "filch/detail/source_line.hpp"
 #include "filch/detail/task.hpp"
 #include "filch/errors.hpp"
@@ -65,6 +66,7 @@ class FILCH_API task_group {
 
   template <detail::task_callable F>
   void spawn(F&& callable, detail::source_line where = detail::source_line::here()) {
+    detail::refuse_coroutine<detail::task_result<F>>();
     enqueue(detail::create<detail::spawned_task<std::decay_t<F>>>(std::in_place,
                                                                   std::forward<F>(callable)),
             where);

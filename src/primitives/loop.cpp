@@ -91,13 +91,17 @@ const char* refusal_of(const loop_options& options) noexcept {
 
 }  // namespace
 
+struct history_access {
+  static call_site& site(loop_history& history) noexcept { return history.site_; }
+};
+
 loop_report run_loop(loop_spec& spec, const loop_options& options, call_site& own_site,
                      void* result) {
   if (const char* refusal = refusal_of(options)) return {status::invalid_argument, refusal};
   if (options.grain != 0) spec.grain = options.grain.value();
   spec.units = spec.grain <= 1 || spec.items == 0 ? spec.items : (spec.items - 1) / spec.grain + 1;
 
-  call_site& site = options.history != nullptr ? *options.history : own_site;
+  call_site& site = options.history != nullptr ? history_access::site(*options.history) : own_site;
   const float item_cost = site.nanoseconds_per_item.load(relaxed);
   const std::uint8_t even_calls = site.even_calls.load(relaxed);
   loop work(spec, options, item_cost * static_cast<float>(std::min(spec.grain, spec.items)));

@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "filch/detail/refusals.hpp"
 #include "filch/detail/source_line.hpp"
 
 namespace filch::detail {
@@ -116,6 +117,7 @@ struct stage_of {
     F& stage = callable_at<F>(callable);
     auto& item = cell.get<Input>();
     if constexpr (IsLast) {
+      refuse_coroutine<std::invoke_result_t<F&, offered>>();
       static_cast<void>(std::invoke(stage, static_cast<offered>(item)));
       cell.drop<Input>();
     } else if constexpr (std::is_void_v<result>) {

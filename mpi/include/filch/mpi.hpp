@@ -11,6 +11,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "filch/detail/refusals.hpp"
 #include "filch/errors.hpp"
 #include "filch/mpi/communicator.hpp"
 #include "filch/mpi/detail/loop.hpp"
@@ -56,6 +57,7 @@ template <integer Begin, integer End, transferable T, slice_body<Begin, End> Sli
                                        Slice&& slice, Combine&& combine,
                                        const loop_options& options = {}) {
   using index = std::common_type_t<Begin, End>;
+  filch::detail::refuse_truncation<T, std::invoke_result_t<Slice&, index, index>>();
   // A chunk is a subtree of the whole reduction, and so starts from nothing.
   using partial = std::optional<T>;
   const auto leaf = [&](index first, index last) {
@@ -86,6 +88,7 @@ template <integer Begin, integer End, transferable T, item_body<Begin, End> Map,
 [[nodiscard]] T parallel_reduce(communicator& ranks, Begin begin, End end, T initial, Map&& map,
                                 Combine&& combine, loop_options options = {}) {
   using index = std::common_type_t<Begin, End>;
+  filch::detail::refuse_truncation<T, std::invoke_result_t<Map&, index>>();
   const auto fold = [&](index i, index last) {
     auto total = static_cast<T>(map(index{i}));
     for (++i; i < last; ++i) {
