@@ -138,10 +138,7 @@ void future_state::ensure_progress_alone() {
   const waiting_seat here(*pool_, done_);
   if (!here || is_spent()) return;
   worker& me = here->me;
-  const auto is_other_thread = [&](worker* each) {
-    return each != &me && each->mail.get() > mailbox::state::starting;
-  };
-  if (std::ranges::any_of(pool_->threads(), is_other_thread)) return;
+  if (pool_->has_thread_besides(&me)) return;
   worker* const other = pool_->thread_at(me.rank == 0 ? 1 : 0);
   if (other == nullptr || !pool_->start(&me, *other)) run_here(me);
 }

@@ -124,5 +124,18 @@ MODEL(future, converted, few) {
   concurrently(convert, convert);
 }
 
+// The conversion counts on a thread that is ending, and no other will be granted.
+MODEL(future, converted_as_the_last_thread_retires, usual) {
+  system::settings().thread_starts = 1;
+  system::settings().timeouts = 2;
+  any_pool pool(1 + choose(2));
+  std::array<work, 3> tasks;
+  for (work& task : tasks) {
+    std::future<boxed> result = submit_work(pool, task);
+    while (result.wait_for(std::chrono::seconds(0)) != std::future_status::ready) yield();
+    task.check();
+  }
+}
+
 }  // namespace
 }  // namespace model
