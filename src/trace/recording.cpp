@@ -1,5 +1,6 @@
 // Starting a recording, by the API or by FILCH_TRACE, and saving it.
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <charconv>
 #include <cstdlib>
@@ -18,6 +19,8 @@
 namespace filch {
 namespace detail::trace {
 namespace {
+
+namespace fs = std::filesystem;
 
 // Keeps every table of a profile within the range of `row`.
 constexpr std::uint64_t most_events_per_thread = std::uint64_t{1} << 26;
@@ -98,23 +101,38 @@ std::error_code write_into(std::FILE* opened, const profile& whole) {
 }
 
 // By way of a new file, so that a full disk spares an earlier trace and two processes cannot mix
-// theirs. What cannot be replaced is written in place: a link, a pipe, a device, a mounted file, or
-// a file in a read-only directory.
+// theirs. The time is in its name since processes in two containers may have one id.
+std::error_code replace_file(const profile& whole, const std::string& path, fs::file_status old) {
+  const std::string name = path + '.' + std::to_string(platform::process_id()) + '-' +
+                           std::to_string(platform::now()) + ".tmp";
+  const fs::path draft = name;
+  std::FILE* const file = std::fopen(name.c_str(), "wbx");
+  if (file == nullptr) return last_error();
+  const auto remove = [](const fs::path* left_over) {
+    std::error_code ignored;
+    fs::remove(*left_over, ignored);
+  };
+  const std::unique_ptr<const fs::path, decltype(remove)> unless_renamed(&draft);
+
+  std::error_code error;
+  if (fs::exists(old)) fs::permissions(draft, old.permissions(), error);
+  error = write_into(file, whole);
+  if (!error) fs::rename(draft, path, error);
+  return error;
+}
+
+// What cannot be replaced is written in place: a link, a pipe, a device, a mounted file, or a file
+// in a read-only directory.
 std::error_code write_trace(const profile& whole, const std::string& path) {
-  namespace fs = std::filesystem;
+  using std::errc;
+  constexpr std::array forbidden{errc::permission_denied,     errc::operation_not_permitted,
+                                 errc::read_only_file_system, errc::device_or_resource_busy,
+                                 errc::filename_too_long,     errc::invalid_argument};
   std::error_code error;
   const fs::file_status old = fs::symlink_status(path, error);
-  const std::string draft = path + '.' + std::to_string(platform::process_id()) + ".tmp";
-  const bool is_replaceable = !fs::exists(old) || fs::is_regular_file(old);
-  if (std::FILE* const file = is_replaceable ? std::fopen(draft.c_str(), "wbx") : nullptr) {
-    if (fs::exists(old)) fs::permissions(draft, old.permissions(), error);
-    const std::error_code unwritten = write_into(file, whole);
-    if (!unwritten) {
-      fs::rename(draft, path, error);
-      if (!error) return {};
-    }
-    fs::remove(draft, error);
-    if (unwritten) return unwritten;
+  if (!fs::exists(old) || fs::is_regular_file(old)) {
+    error = replace_file(whole, path, old);
+    if (std::ranges::none_of(forbidden, [&](errc each) { return error == each; })) return error;
   }
   return write_into(std::fopen(path.c_str(), "wb"), whole);
 }

@@ -34,6 +34,10 @@ endif()
 filch_add_test(trace_test
   SOURCES saved_trace.cpp trace_test.cpp
   LIBRARIES filch_test_support nlohmann_json::nlohmann_json)
+if(TARGET filch_test_faults)
+  target_link_libraries(trace_test PRIVATE filch_test_faults)
+  target_compile_definitions(trace_test PRIVATE FILCH_TEST_FAULTS)
+endif()
 
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CROSSCOMPILING)
   add_executable(traced_program traced_program.cpp)

@@ -11,6 +11,7 @@
 #include "filch/graph.hpp"
 #include "filch/pipeline.hpp"
 #include "saved_trace.hpp"
+#include "support/faults.hpp"
 #include "support/random_program.hpp"
 #include "support/support.hpp"
 
@@ -39,6 +40,11 @@ class Trace : public testing::Test {
       fs::temp_directory_path() / ("filch-trace-" + std::to_string(std::random_device{}()));
   const std::string path = (folder / "run.json").string();
 };
+
+[[maybe_unused]] std::string contents(const fs::path& file) {
+  std::ifstream in(file);
+  return {std::istreambuf_iterator<char>(in), {}};
+}
 
 // Lasts long enough for any clock to move.
 void mark(std::string_view name) {
@@ -446,6 +452,28 @@ TEST_F(Trace, ARecordingThatCannotBeMadeWarnsOnce) {
   EXPECT_FALSE(first.active());
 }
 
+#ifdef FILCH_TEST_FAULTS
+
+TEST_F(Trace, RunningOutOfMemoryWhileSavingLeavesOnlyTheEarlierTrace) {
+  for (std::uint64_t granted = 0;; ++granted) {
+    std::ofstream(path) << "earlier";
+    recording region{path};
+    mark("a");
+    testing::internal::CaptureStderr();
+    allocations.refuse_after(granted);
+    const bool is_saved = region.stop();
+    allocations.grant_all();
+    const std::string said = testing::internal::GetCapturedStderr();
+    ASSERT_EQ(std::distance(fs::directory_iterator(folder), {}), 1) << granted;
+    if (is_saved) break;
+    ASSERT_EQ(contents(path), "earlier") << granted;
+    ASSERT_TRUE(said.starts_with("filch: cannot write the trace (out of memory)")) << said;
+  }
+  EXPECT_GE(saved_trace(path).site("a"), 0);
+}
+
+#endif
+
 #if defined(FILCH_TRACED_PROGRAM)
 
 class TraceVariable : public Trace {
@@ -459,11 +487,6 @@ class TraceVariable : public Trace {
         " '" FILCH_TRACED_PROGRAM "' " + arguments + " 2>errors";
     EXPECT_EQ(std::system(command.c_str()), 0) << arguments;
     return contents(folder / "errors");
-  }
-
-  static std::string contents(const fs::path& file) {
-    std::ifstream in(file);
-    return {std::istreambuf_iterator<char>(in), {}};
   }
 };
 
