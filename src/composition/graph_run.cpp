@@ -188,6 +188,7 @@ void graph_state::run_from(graph_node* ready, halt& stop) noexcept {
   });
   flow_ = nullptr;
   node_runner::abandon(ready);
+  for (nested_graph& each : nested_) version_ += std::exchange(each.changed_in_run, false) ? 1 : 0;
   if (stop.is_due()) recover();
 }
 
@@ -195,9 +196,9 @@ void graph_state::run_as_node(nested_graph& nested, halt& stop) {
   graph_state& inner = *nested.inner;
   const claim held(inner);
   // An earlier node may have edited it.
-  nested.catch_up();
   if (const std::string why = inner.plan(); !why.empty()) raise_invalid_argument(why.c_str());
   inner.run_from(inner.arm_all(), stop);
+  nested.changed_in_run |= nested.catch_up();
 }
 
 status graph_state::run(run_extent extent, const std::stop_token& stop, std::string& refusal) {

@@ -82,6 +82,7 @@ class graph_state {
     graph_node* node;
     std::shared_ptr<graph_state> inner;
     std::uint64_t version = 0;
+    bool changed_in_run = false;  // nodes run at once, so the graph counts this when they are done
   };
   struct successor_set {
     std::unordered_set<const graph_node*> members;

@@ -371,6 +371,28 @@ TEST(GraphRerun, SeesAChangeInAnInnerGraphThatHasRunSince) {
   EXPECT_EQ(runs, 2);
 }
 
+TEST(GraphRerun, SeesAChangeThatARunOfAnotherGraphMadeAndUsed) {
+  int runs = 0;
+  graph shared;
+  const graph::node leaf = shared.add([&] { ++runs; });
+  for (int depth = 0; depth < 3; ++depth) {
+    graph watcher;
+    watcher.add(shared);
+    watcher.run();
+    graph editor;
+    editor.add([&] { leaf.mark_changed(); }).precede(editor.add(shared));
+    editor.run();
+
+    runs = 0;
+    editor.run_changed();
+    EXPECT_EQ(runs, 0) << depth;
+    watcher.run_changed();
+    watcher.run_changed();
+    EXPECT_EQ(runs, 1) << depth;
+    shared = std::move(watcher);
+  }
+}
+
 TEST(GraphDot, ShowsEachEdgeOnceAndEscapesNames) {
   graph inner;
   inner.add(nothing);
