@@ -66,7 +66,7 @@ class FILCH_API task_group {
 
   template <detail::task_callable F>
   void spawn(F&& callable, detail::source_line where = detail::source_line::here()) {
-    detail::refuse_coroutine<detail::task_result<F>>();
+    detail::refuse_coroutine<std::invoke_result_t<detail::call_once_as<std::decay_t<F>>>>();
     enqueue(detail::create<detail::spawned_task<std::decay_t<F>>>(std::in_place,
                                                                   std::forward<F>(callable)),
             where);
