@@ -23,7 +23,15 @@ const N_BODY_PEERS: &[(&str, Option<f64>)] = &[
     ("fork-union", Some(1.0)),
 ];
 
-const CASES: [Case; 4] = [
+const SUM_PEERS: &[(&str, Option<f64>)] = &[
+    ("serial", None),
+    ("rayon", Some(3.0)),
+    ("rayon-bands", Some(3.0)),
+    ("fork-union", Some(1.0)),
+];
+
+/// In `sum-bands` and `nbody-adaptive` the peers do as in the case before, and only filch differs.
+const CASES: [Case; 6] = [
     Case {
         name: "join",
         unit: "a fork",
@@ -32,12 +40,12 @@ const CASES: [Case; 4] = [
     Case {
         name: "sum",
         unit: "a sum",
-        peers: &[
-            ("serial", None),
-            ("rayon", Some(3.0)),
-            ("rayon-bands", Some(3.0)),
-            ("fork-union", Some(1.0)),
-        ],
+        peers: SUM_PEERS,
+    },
+    Case {
+        name: "sum-bands",
+        unit: "a sum",
+        peers: SUM_PEERS,
     },
     Case {
         name: "nbody-fixed",
@@ -46,6 +54,11 @@ const CASES: [Case; 4] = [
     },
     Case {
         name: "nbody-dynamic",
+        unit: "a step",
+        peers: N_BODY_PEERS,
+    },
+    Case {
+        name: "nbody-adaptive",
         unit: "a step",
         peers: N_BODY_PEERS,
     },

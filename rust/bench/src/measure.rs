@@ -40,9 +40,11 @@ fn time_case<P: Peer>(mut peer: P, case: &str) -> (f64, u64) {
     let steps = work::STEPS.into();
     match case {
         "join" => time(work::FORKS, || work::fib::<P>(black_box(work::FIB))),
-        "sum" => time(1.0, || peer.sum(black_box(&floats)).to_bits().into()),
+        "sum" | "sum-bands" => time(1.0, || peer.sum(black_box(&floats)).to_bits().into()),
         "nbody-fixed" => time(steps, || work::n_body(&mut peer, false, &bodies)),
-        "nbody-dynamic" => time(steps, || work::n_body(&mut peer, true, &bodies)),
+        "nbody-dynamic" | "nbody-adaptive" => {
+            time(steps, || work::n_body(&mut peer, true, &bodies))
+        }
         _ => panic!("there is no case {case}"),
     }
 }
@@ -52,7 +54,14 @@ pub fn contender(name: &str, case: &str, threads: usize) -> (f64, u64) {
         "serial" => time_case(Serial, case),
         "filch" => {
             let pool = filch::Pool::new(threads).expect("filch could not start");
-            pool.run(|| time_case(Filch, case))
+            let peer = Filch {
+                bands: (case == "sum-bands").then_some(threads),
+                uneven: match case {
+                    "nbody-adaptive" => filch::Loop::adaptive(),
+                    _ => filch::Loop::dynamic(),
+                },
+            };
+            pool.run(|| time_case(peer, case))
         }
         "rayon" | "rayon-bands" => {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();

@@ -38,7 +38,12 @@ impl Peer for Serial {
     }
 }
 
-pub struct Filch;
+pub struct Filch {
+    /// How many slices a sum has, in place of the default grain's.
+    pub bands: Option<usize>,
+    /// The schedule that stands against the peers' dynamic ones.
+    pub uneven: filch::Loop,
+}
 
 impl Peer for Filch {
     fn join(a: impl FnOnce() -> u64 + Send, b: impl FnOnce() -> u64 + Send) -> (u64, u64) {
@@ -46,7 +51,8 @@ impl Peer for Filch {
     }
 
     fn sum(&mut self, values: &[f32]) -> f32 {
-        filch::parallel_reduce_slices(
+        let grain = self.bands.map_or(0, |bands| values.len().div_ceil(bands));
+        filch::Loop::adaptive().grain(grain).reduce_slices(
             0..values.len(),
             0.0,
             |part| sum(&values[part]),
@@ -61,7 +67,7 @@ impl Peer for Filch {
         body: impl Fn(usize, &mut T) + Sync,
     ) {
         let schedule = if dynamic {
-            filch::Loop::dynamic()
+            self.uneven
         } else {
             filch::Loop::fixed()
         };
