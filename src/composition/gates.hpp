@@ -66,6 +66,28 @@ class turnstile {
   Item* line_ = nullptr;  // oldest first; it belongs to the holder
 };
 
+// Where the source lies between its calls, for any thread that has finished an item to take. One
+// task, the invitation, stands for it in the deques, and may stay there while it comes and goes.
+//
+// Invariant: while the source lies here, the invitation is queued, or is about to be queued or
+// answered.
+class shelf {
+ public:
+  // True if the caller must queue the invitation. It acquires that from the last `answer`.
+  [[nodiscard]] bool put() noexcept { return state_.exchange(full, acq_rel) == empty; }
+
+  // These are true if the caller now has the source, which they acquire from `put`.
+  [[nodiscard]] bool take() noexcept {
+    state seen = full;
+    return state_.compare_exchange_strong(seen, invited, acquire, relaxed);
+  }
+  [[nodiscard]] bool answer() noexcept { return state_.exchange(empty, acq_rel) == full; }
+
+ private:
+  enum state : std::uint8_t { empty, invited, full };
+  atomic<state> state_{empty};
+};
+
 // The right to call the source once more. An item returns its permit when it is gone.
 class permits {
  public:

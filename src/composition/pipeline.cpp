@@ -1,8 +1,9 @@
 // One thread takes an item through as many stages as it can. The source is the first stage of an
-// item that is still empty, and so is a task like any other.
+// item that is still empty. Between its calls that item lies on a shelf, for any thread to take.
 //
-// Invariant: every item is in one place: with a thread, in a deque, or at a gate that an earlier
-// item will open. So the pipeline is finished when it has no task left.
+// Invariant: every item is in one place: with a thread, in a deque, on the shelf with an invitation
+// in a deque, or at a gate that an earlier item will open. So the pipeline is finished when it has
+// no task left.
 #include "filch/pipeline.hpp"
 
 #include <algorithm>
@@ -33,6 +34,14 @@ struct pipeline_item final : task {
   item_cell cell;
   pipeline_item* successor = nullptr;  // in the order of the source
   pipeline_item* behind = nullptr;     // in a turnstile, or in a carrier's hands
+};
+
+struct source_invitation final : task {
+  explicit source_invitation(pipeline_run& run) noexcept : owner(run) {}
+
+  void execute(worker& me, runner role) noexcept override;
+
+  pipeline_run& owner;
 };
 
 // Where the parts of an item lie in its block.
@@ -93,10 +102,12 @@ class pipeline_run {
   const item_layout layout;
   std::vector<turnstile<pipeline_item>> turnstiles;
   flow tasks;
+  source_invitation invitation{*this};
 
   // These go with the source.
   alignas(line_pair) permits room;
   pipeline_item* newest;
+  shelf source;
 };
 
 class item_carrier {
@@ -140,7 +151,7 @@ class item_carrier {
     std::size_t at = item.stage;
     if (at == 0) {
       if (!(Recorded ? visit_recorded(item, 0) : pull(item))) return nullptr;
-      if (run_.room.take()) share(*item.successor);
+      if (run_.room.take()) share_source();
       at = 1;
       if (!enter(item, at, stages[at].kind)) return nullptr;
     }
@@ -240,19 +251,30 @@ class item_carrier {
       run_.room.keep();
     } else if (run_.room.give_back()) {
       if (next == nullptr) return run_.newest;
-      share(*run_.newest);
+      share_source();
     }
     return next;
   }
 
   // With no memory to queue it, the pipeline halts, and this thread sees the item out itself.
   FILCH_INLINE void share(pipeline_item& item) noexcept {
+    if (item.stage == 0) return share_source();
     if (!stint_.queue(item)) item.behind = std::exchange(unqueued_, &item);
+  }
+
+  // A pipeline that halts for want of memory has no more use for its source.
+  FILCH_INLINE void share_source() noexcept {
+    if (run_.source.put()) static_cast<void>(stint_.queue(run_.invitation));
   }
 
   FILCH_INLINE pipeline_item* next_item() noexcept {
     if (unqueued_ != nullptr) return std::exchange(unqueued_, unqueued_->behind);
-    return static_cast<pipeline_item*>(stint_.take_back());
+    if (!stint_.has_step_besides(run_.invitation) && run_.source.take()) return run_.newest;
+    while (task* const step = stint_.take_back()) {
+      if (step != &run_.invitation) return static_cast<pipeline_item*>(step);
+      if (run_.source.answer()) return run_.newest;
+    }
+    return nullptr;
   }
 
   pipeline_run& run_;
@@ -266,6 +288,11 @@ class item_carrier {
 
 void pipeline_item::execute(worker& me, runner role) noexcept {
   item_carrier(owner, me, role).work(this);
+}
+
+void source_invitation::execute(worker& me, runner role) noexcept {
+  item_carrier carrier(owner, me, role);
+  if (owner.source.answer()) carrier.work(owner.newest);
 }
 
 }  // namespace

@@ -53,6 +53,47 @@ MODEL(composition, permits, usual) {
   next_pull.check();
 }
 
+// Whoever has the source calls it and puts it back, until it ends. The invitation's queue is a
+// flag.
+MODEL(composition, shelf, usual) {
+  filch::detail::shelf source;
+  std::atomic<bool> is_queued{false};
+  int calls = 0;
+  int invitation = 0;
+  const auto call = [&] {
+    if (++calls == 4 || !source.put()) return;
+    ++invitation;
+    require(!is_queued.exchange(true, std::memory_order_release), "it was queued twice");
+  };
+  const auto answer = [&] {
+    if (!is_queued.exchange(false, std::memory_order_acquire)) return false;
+    ++invitation;
+    if (source.answer()) call();
+    return true;
+  };
+  const auto take = [&] { source.take() ? call() : void(); };
+  concurrently([&] { call(), take(), take(); }, [&] { answer(), take(); }, answer);
+  while (answer()) {
+  }
+  require(calls == 4, "the source was left with no invitation");
+}
+
+// Each item lasts until the next has begun, so every one needs the source to reach an idle thread.
+MODEL(composition, pipeline_behind_long_items, few) {
+  any_pool pool(2 + choose(2));
+  std::array<event, 4> begun;
+  std::size_t made = 0;
+  pool.run([&] {
+    filch::pipeline(
+        2 + choose(2), [&] { return made < begun.size() ? std::optional(made++) : std::nullopt; },
+        filch::parallel_stage([&](std::size_t item) {
+          begun[item].set();
+          if (item + 1 < begun.size()) begun[item + 1].wait();
+        }));
+  });
+  require(made == begun.size(), "the source was not called to its end");
+}
+
 // The sink sees no gap, even if a stage throws.
 MODEL(composition, pipeline, few) {
   any_pool pool(1 + choose(3));
