@@ -83,10 +83,10 @@ class flow {
       return newest->work;
     }
 
-    // Whether there is a task to take back, and it is not `except`.
-    [[nodiscard]] FILCH_INLINE bool has_step_besides(const task& except) const noexcept {
+    // Whether this worker's deque has a newest task, of any kind, and it is not `except`.
+    [[nodiscard]] FILCH_INLINE bool has_task_besides(const task& except) const noexcept {
       const auto newest = own_.peek_newest();
-      return newest && newest->goal == &flow_.pending_ && newest->work != &except;
+      return newest && newest->work != &except;
     }
 
     [[nodiscard]] std::size_t backlog() const noexcept { return own_.size(); }

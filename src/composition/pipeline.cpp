@@ -269,7 +269,8 @@ class item_carrier {
 
   FILCH_INLINE pipeline_item* next_item() noexcept {
     if (unqueued_ != nullptr) return std::exchange(unqueued_, unqueued_->behind);
-    if (!stint_.has_step_besides(run_.invitation) && run_.source.take()) return run_.newest;
+    // Tasks that a stage has queued come first, or they would pile up behind the source.
+    if (!stint_.has_task_besides(run_.invitation) && run_.source.take()) return run_.newest;
     while (task* const step = stint_.take_back()) {
       if (step != &run_.invitation) return static_cast<pipeline_item*>(step);
       if (run_.source.answer()) return run_.newest;

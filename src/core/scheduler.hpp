@@ -90,9 +90,6 @@ class scheduler {
   // The one of lowest rank that is not running. Null too at the limit on threads.
   [[nodiscard]] worker* first_vacant() noexcept;
 
-  // If so, the pool keeps a thread for as long as the tasks that are now queued stay queued.
-  [[nodiscard]] bool has_thread_besides(const worker* me) const noexcept;
-
   // Hands a job to a sleeping worker and wakes it. False if it was not asleep.
   [[nodiscard]] bool wake_with(worker& me, worker& sleeper, offer& work) noexcept;
   // Starts the thread of a vacant worker. False only if the system refused.
@@ -172,7 +169,7 @@ class scheduler {
   [[nodiscard]] bool launch(worker* me, worker& claimed) noexcept;
   void thread_main(worker& me) noexcept;
   [[nodiscard]] bool doze(worker& me) noexcept;
-  [[nodiscard]] bool retire(worker& me) noexcept;
+  void retire(worker& me) noexcept;
   void end_threads() noexcept;
 
   pool& owner_;

@@ -115,7 +115,7 @@ void scheduler::thread_main(worker& me) noexcept {
   }
   home_pool = id();
   platform::name_this_thread(options_.name, me.id);
-  do {
+  {
     const storage_keeper cached_blocks;
     const seat here(me);
     me.holds_place = true;
@@ -127,7 +127,8 @@ void scheduler::thread_main(worker& me) noexcept {
     } while (doze(me));
     refresh_signals(me);
     if (options_.on_stop) options_.on_stop(me.id);
-  } while (!retire(me));
+  }
+  retire(me);
 }
 
 // False if the thread is to end, with its mailbox `busy`.
@@ -160,40 +161,19 @@ bool scheduler::doze(worker& me) noexcept {
   return true;
 }
 
-bool scheduler::has_thread_besides(const worker* me) const noexcept {
-  full_fence();  // a task that was queued before this is seen by the last thread as it retires
-  return std::ranges::any_of(
-      threads(), [me](worker* each) { return each != me && each->mail.get() > state::starting; });
-}
-
-// False if the thread is to serve again, and has a place. The last one stays while tasks are
-// queued: the system may grant no other, and the holder of a `std::future` cannot ask for one.
-bool scheduler::retire(worker& me) noexcept {
-  const platform::thread_handle self = me.thread;
-  static_cast<void>(me.mail.change(state::busy, state::vacant));
-  cover(nullptr);  // at the limit on threads, this worker is the only one to be had
-  while (!is_stopping() && !has_thread_besides(nullptr) &&
-         any_worker([](worker& each) { return !each.tasks.empty(); })) {
-    if (me.mail.change(state::vacant, state::starting)) {
-      take_place();
-      me.thread = self;
-      me.mail.set(state::open);
-      return false;
-    }
-    platform::yield();  // another thread's attempt may yet fail
-  }
-
-  // Each thread joins the one that retired before it, so only the last is left to join.
+// Each thread joins the one that retired before it, so only the last is left to join.
+void scheduler::retire(worker& me) noexcept {
   std::optional<platform::thread_handle> previous;
   if (immortal) {
-    platform::detach_thread(self);
+    platform::detach_thread(me.thread);
   } else {
     const std::lock_guard lock(mutex_);
-    previous = std::exchange(last_retired_, self);
+    previous = std::exchange(last_retired_, me.thread);
   }
+  static_cast<void>(me.mail.change(state::busy, state::vacant));
+  cover(nullptr);  // at the limit on threads, this worker is the only one to be had
   live_threads_.count_down();
   if (previous) platform::join_thread(*previous);
-  return true;
 }
 
 void scheduler::end_threads() noexcept {

@@ -299,6 +299,19 @@ TEST(Pipeline, DoesNotStarveOtherTasks) {
   }
 }
 
+TEST(Pipeline, DoesNotRunAheadOfTasksThatItsStagesSubmit) {
+  pool workers{1};
+  int queued = 0;
+  int most = 0;
+  const auto submit_one = [&](int) {
+    most = std::max(most, ++queued);
+    submit([&] { --queued; });
+  };
+  workers.submit([&] { pipeline(8, count_to(1000), parallel_stage(submit_one)); });
+  workers.wait_idle();
+  EXPECT_LE(most, 8);
+}
+
 #ifdef FILCH_TEST_FAULTS
 
 TEST(PipelineResources, MemoryFollowsTheItemsInFlight) {
