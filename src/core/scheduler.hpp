@@ -88,7 +88,10 @@ class scheduler {
   // The pool's thread of this rank, which may not be running. Null if memory has run out.
   [[nodiscard]] worker* thread_at(std::size_t rank) noexcept;
   // The one of lowest rank that is not running. Null too at the limit on threads.
-  [[nodiscard]] worker* first_vacant() noexcept;
+  [[nodiscard]] worker* first_vacant(mailbox::state at_most = mailbox::state::vacant) noexcept;
+  // For one who will not be able to ask again. If true, the pool has a thread other than `me` until
+  // the tasks that are now queued have run.
+  [[nodiscard]] bool secure_thread(worker& me) noexcept;
 
   // Hands a job to a sleeping worker and wakes it. False if it was not asleep.
   [[nodiscard]] bool wake_with(worker& me, worker& sleeper, offer& work) noexcept;
@@ -169,6 +172,7 @@ class scheduler {
   [[nodiscard]] bool launch(worker* me, worker& claimed) noexcept;
   void thread_main(worker& me) noexcept;
   [[nodiscard]] bool doze(worker& me) noexcept;
+  [[nodiscard]] bool try_to_leave(worker& me) noexcept;
   void retire(worker& me) noexcept;
   void end_threads() noexcept;
 

@@ -39,10 +39,10 @@ worker* scheduler::thread_at(std::size_t rank) noexcept {
   }
 }
 
-worker* scheduler::first_vacant() noexcept {
+worker* scheduler::first_vacant(state at_most) noexcept {
   for (std::size_t rank = 0; rank < max_pool_size; ++rank) {
     worker* const each = thread_at(rank);
-    if (each == nullptr || each->mail.get() == state::vacant) return each;
+    if (each == nullptr || each->mail.get() <= at_most) return each;
   }
   return nullptr;
 }
@@ -83,6 +83,7 @@ bool scheduler::launch(worker* me, worker& claimed) noexcept {
   }
   layout_.confine(*thread, claimed.rank);
   claimed.thread = *thread;
+  claimed.is_leaving.store(false, relaxed);
   claimed.mail.set(state::open);
   rouse(me, claimed);
   return true;
@@ -105,6 +106,31 @@ bool scheduler::try_start() noexcept {
     if (each == nullptr || !start(nullptr, *each)) return false;
   }
   return true;
+}
+
+// Each of these two fences before it reads what the other writes. So a thread that is counted on
+// here sees the tasks there.
+bool scheduler::secure_thread(worker& me) noexcept {
+  full_fence();
+  const auto is_staying = [&](worker* each) {
+    return each != &me && each->mail.get() > state::starting && !each->is_leaving.load(relaxed);
+  };
+  if (std::ranges::any_of(threads(), is_staying)) return true;
+  worker* const other = first_vacant(state::starting);
+  return other != nullptr && start(&me, *other);
+}
+
+// The last idle thread stays while any task is unfinished, since the system may grant no other.
+bool scheduler::try_to_leave(worker& me) noexcept {
+  me.is_leaving.store(true, relaxed);
+  full_fence();
+  const auto stays_idle = [](worker* each) {
+    return each->mail.get() == state::asleep && !each->is_leaving.load(relaxed);
+  };
+  const bool is_spare = is_stopping() || std::ranges::any_of(threads(), stays_idle) || is_idle();
+  if (is_spare && me.mail.change(state::asleep, state::busy)) return true;
+  me.is_leaving.store(false, relaxed);
+  return false;
 }
 
 void scheduler::thread_main(worker& me) noexcept {
@@ -140,15 +166,17 @@ bool scheduler::doze(worker& me) noexcept {
   give_up_place(&me);
 
   const nanoseconds lifetime = me.rank < size() ? tuning::worker_lifetime : tuning::spare_lifetime;
-  for (;;) {
+  for (nanoseconds until = since + lifetime;;) {
     const std::uint32_t rung = me.bell.load(acquire);
     if (me.mail.get() != state::asleep) break;
-    const nanoseconds left = since + lifetime - platform::now();
+    const nanoseconds left = until - platform::now();
     if (left > 0 && !is_stopping()) {
       const trace::parked traced;
       futex_wait(me.bell, rung, left);
-    } else if (me.mail.change(state::asleep, state::busy)) {
+    } else if (try_to_leave(me)) {
       return false;
+    } else {
+      until = platform::now() + tuning::worker_lifetime;
     }
   }
   me.holds_place = true;

@@ -82,6 +82,7 @@ struct worker {
   const std::size_t rank;                    // among the pool's own threads, or `caller`
   atomic<worker*> lead{nullptr};             // a hint of where to look first: a waker or a thief
   atomic<priority> level{priority::normal};  // of the work that it is running
+  atomic<bool> is_leaving{false};            // its thread is ending, or deciding whether to
   pause_word pause;
 
   // ---- Written by its own thread alone.

@@ -137,10 +137,7 @@ void future_state::ensure_progress_alone() {
   if (!is_queued(false)) return;
   const waiting_seat here(*pool_, done_);
   if (!here || is_spent()) return;
-  worker& me = here->me;
-  if (pool_->has_thread_besides(&me)) return;
-  worker* const other = pool_->thread_at(me.rank == 0 ? 1 : 0);
-  if (other == nullptr || !pool_->start(&me, *other)) run_here(me);
+  if (!pool_->secure_thread(here->me)) run_here(here->me);
 }
 
 void future_state::ensure_progress() {

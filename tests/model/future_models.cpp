@@ -4,6 +4,7 @@
 #include <memory>
 #include <system_error>
 
+#include "filch/blocking.hpp"
 #include "filch/future.hpp"
 #include "support.hpp"
 
@@ -135,6 +136,23 @@ MODEL(future, converted_as_the_last_thread_retires, usual) {
     while (result.wait_for(std::chrono::seconds(0)) != std::future_status::ready) yield();
     task.check();
   }
+}
+
+// The same with a spare, which sees that the pool has another thread: the one that converts.
+MODEL(future, converted_in_a_task_as_a_spare_retires, usual) {
+  system::settings().thread_starts = 2;
+  system::settings().timeouts = 2;
+  filch::pool pool(1);
+  const auto convert_and_block = [&] {
+    work task;
+    std::future<boxed> result = submit_work(pool, task);
+    filch::blocking([&] {
+      while (result.wait_for(std::chrono::seconds(0)) != std::future_status::ready) yield();
+    });
+    task.check();
+  };
+  pool.submit([&] { convert_and_block(), convert_and_block(); });
+  pool.wait_idle();
 }
 
 }  // namespace

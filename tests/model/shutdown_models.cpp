@@ -130,7 +130,7 @@ MODEL(shutdown, forked_child_starts_afresh, {.leaves_remains = true}) {
   filch::pool pool(1);
   system::enter_forked_child();
   const auto use = [&] {
-    require(pool.size() == 1, "the size changed");
+    require(!pool.contains_this_thread() && pool.size() == 1, "the pool changed");
     pool.submit([] {}).get();
   };
   concurrently(use, use, use);
