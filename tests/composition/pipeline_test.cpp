@@ -299,15 +299,16 @@ TEST(Pipeline, DoesNotStarveOtherTasks) {
   }
 }
 
+// The stack size keeps the items off the caller, which as a waiter may not run those tasks.
 TEST(Pipeline, DoesNotRunAheadOfTasksThatItsStagesSubmit) {
-  pool workers{1};
+  pool workers{pool_options{.threads = 1, .stack_size = 1 << 20}};
   int queued = 0;
   int most = 0;
   const auto submit_one = [&](int) {
     most = std::max(most, ++queued);
     submit([&] { --queued; });
   };
-  workers.submit([&] { pipeline(8, count_to(1000), parallel_stage(submit_one)); });
+  workers.run([&] { pipeline(8, count_to(1000), parallel_stage(submit_one)); });
   workers.wait_idle();
   EXPECT_LE(most, 8);
 }
