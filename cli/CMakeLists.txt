@@ -24,9 +24,7 @@ add_library(filch_cli_core STATIC
   mandelbrot/render.cpp
   mandelbrot/run.cpp)
 target_include_directories(filch_cli_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(filch_cli_core
-  PUBLIC filch::filch
-  PRIVATE hwy::hwy nlohmann_json::nlohmann_json PNG::PNG)
+target_link_libraries(filch_cli_core PUBLIC filch::filch PRIVATE nlohmann_json::nlohmann_json)
 # A fused multiply-add rounds once where the formula rounds twice, which changes counts.
 target_compile_options(filch_cli_core PUBLIC -ffp-contract=off)
 filch_strict(filch_cli_core)
@@ -39,6 +37,7 @@ set_target_properties(filch_cli PROPERTIES
 target_compile_definitions(filch_cli PRIVATE FILCH_CLI_VERSION="${PROJECT_VERSION}")
 target_link_libraries(filch_cli PRIVATE filch_cli_core filch::filch CLI11::CLI11)
 filch_strict(filch_cli)
+include(static/link.cmake)  # Highway and libpng
 
 add_subdirectory(scan)
 add_subdirectory(report)
