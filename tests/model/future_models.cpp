@@ -6,6 +6,7 @@
 
 #include "filch/blocking.hpp"
 #include "filch/future.hpp"
+#include "filch/join.hpp"
 #include "support.hpp"
 
 namespace model {
@@ -136,6 +137,23 @@ MODEL(future, converted_as_the_last_thread_retires, usual) {
     while (result.wait_for(std::chrono::seconds(0)) != std::future_status::ready) yield();
     task.check();
   }
+}
+
+// The converter holds the only place, so its task wakes nobody.
+MODEL(future, converted_in_a_fork_as_the_last_thread_retires, usual) {
+  system::settings().thread_starts = 1;
+  system::settings().timeouts = 1;
+  filch::pool pool(1);
+  pool.try_start();
+  work task;
+  std::future<boxed> result;
+  const auto convert = [&] {
+    for (int turns = choose(40); turns != 0; --turns) yield();
+    result = submit_work(pool, task);
+  };
+  pool.run([&] { filch::join(convert, [] {}); });
+  while (result.wait_for(std::chrono::seconds(0)) != std::future_status::ready) yield();
+  task.check();
 }
 
 // The same with a spare, which sees that the pool has another thread: the one that converts.
