@@ -45,7 +45,7 @@ def _contender_row(result: Result, name: str) -> list[str]:
 def case_section(result: Result) -> str:
     case, probe = result.case, result.probe()
     names = [name for name in case.contenders if result.has(name) or name in result.absent]
-    headers = ["Contender", f"Time a {case.unit}", "÷ filch", "Quartiles", "CPU", "Peak MiB"]
+    headers = ["Contender", f"Time per {case.unit}", "÷ filch", "Quartiles", "CPU", "Peak MiB"]
     return (
         f"### {case.name}\n\n"
         f"`{case.workload} {case.size} --threads {case.threads}`. Rounds: {len(result.rounds)}. "
