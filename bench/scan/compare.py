@@ -69,11 +69,15 @@ def timed(command: list[str]) -> tuple[float, str]:
     """The seconds from starting a process to its end, and what it printed."""
     with tempfile.TemporaryFile("w+") as out:
         program = shutil.which(command[0]) or command[0]
-        environment = dict(os.environ)
+        # With its default stack, diskus can overflow in the deep tree.
+        environment = os.environ | {"RUST_MIN_STACK": str(64 << 20)}
         actions = [(os.POSIX_SPAWN_DUP2, out.fileno(), 1)]
         start = time.perf_counter()
-        os.waitpid(os.posix_spawn(program, command, environment, file_actions=actions), 0)
+        child = os.posix_spawn(program, command, environment, file_actions=actions)
+        _, status = os.waitpid(child, 0)
         elapsed = time.perf_counter() - start
+        if os.WIFSIGNALED(status):
+            raise SystemExit(f"{' '.join(command)} died of signal {os.WTERMSIG(status)}")
         out.seek(0)
         return elapsed, out.read()
 
