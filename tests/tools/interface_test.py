@@ -100,7 +100,7 @@ class Interface(unittest.TestCase):
             run = filch(*words)
             self.assertEqual((run.returncode, run.stdout), (2, ""), words)
             self.assertIn(cause, run.stderr)
-        self.assertEqual(os.listdir(), [])
+        self.assertEqual(list(Path().iterdir()), [])
 
     @unittest.skipUnless(Path("/dev/full").exists(), "this system has no /dev/full")
     def test_a_full_standard_output_is_an_error_with_its_cause(self) -> None:
