@@ -50,8 +50,8 @@ class Saved(ReportTest):
         document = json.loads(EVERY_KIND.read_bytes())
         kinds = {"task", "loop", "fork", "node", "stage", "zone"}
         categories = kinds | {"track", "chunk", "wait", "spin", "park", "blocking", "lock_wait"}
-        categories |= {"lock_hold", "steal", "thread", None}
-        self.assertEqual({event.get("cat") for event in document["traceEvents"]}, categories)
+        categories |= {"lock_hold", "steal", "thread", ""}
+        self.assertEqual({each.get("cat", "") for each in document["traceEvents"]}, categories)
         self.assertEqual({site["kind"] for site in document["filch"]["sites"]}, kinds | {"lock"})
         schedules = [loop["schedule"] for loop in document["filch"]["loops"]]
         self.assertEqual(schedules, ["adaptive", "fixed", "dynamic", "threads"])
