@@ -142,15 +142,16 @@ class route_finder {
       for (const node_index gate : batch[i].gates) reach(marks_[gate], bits{1} << i, 0);
       for (const std::size_t edge : batch[i].edges) reach(source_of(edge), 0, bits{1} << i);
     }
-    const std::vector<node_index> reached = search_back();
-    for (auto each = reached.rbegin(); each != reached.rend(); ++each) {
-      findings& found = marks_[*each].found;
+    std::vector<node_index> reached = search_back();
+    std::ranges::reverse(reached);
+    for (const node_index each : reached) {
+      findings& found = marks_[each].found;
       if (found.sought != 0) {
-        for (const std::size_t edge : marks_[*each].edges_in) {
+        for (const std::size_t edge : marks_[each].edges_in) {
           found.branches |= source_of(edge).found.branches & found.sought;
         }
       }
-      if (is_condition(*each)) found.branches |= found.on_way;
+      if (is_condition(each)) found.branches |= found.on_way;
     }
     for (std::size_t i = 0; i < batch.size(); ++i) {
       for (const std::size_t edge : batch[i].edges) {

@@ -378,10 +378,11 @@ TEST_F(Mpi, RanksThatDifferInTheirValuesAreRefused) {
   if (last == 0) return;
   const auto reduce = [&](auto value) {
     std::ignore = mpi::parallel_reduce(
-        ranks, 0, 9, value, [&](int) { return value; }, [](auto left, auto) { return left; });
+        ranks, 0, 9, value, [&](int) { return value; },
+        [](auto left, const auto&) { return left; });
   };
   const std::vector<int> numbers;
-  const std::array<char, sizeof numbers> as_large{};
+  const std::array<char, sizeof(std::vector<int>)> as_large{};
   EXPECT_TRUE(mentions("differ", [&] { me == last ? reduce(numbers) : reduce(as_large); }));
   EXPECT_TRUE(
       mentions("differ", [&] { me == last ? reduce(numbers) : reduce(std::vector<char>{}); }));
