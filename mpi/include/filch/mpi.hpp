@@ -7,7 +7,6 @@
 
 #include <concepts>
 #include <cstdint>
-#include <optional>
 #include <type_traits>
 #include <utility>
 
@@ -58,26 +57,32 @@ template <integer Begin, integer End, transferable T, slice_body<Begin, End> Sli
                                        const loop_options& options = {}) {
   using index = std::common_type_t<Begin, End>;
   filch::detail::refuse_truncation<T, std::invoke_result_t<Slice&, index, index>>();
-  // A chunk is a subtree of the whole reduction, and so starts from nothing.
-  using partial = std::optional<T>;
+  // A chunk is a subtree of the whole reduction, and so starts from nothing. That is not an
+  // optional, since GCC warns that moving an empty one reads uninitialized memory.
+  struct partial {
+    T value;
+    bool is_nothing = false;
+  };
   const auto leaf = [&](index first, index last) {
-    return partial(static_cast<T>(slice(first, last)));
+    return partial{static_cast<T>(slice(first, last))};
   };
   const auto merge = [&](partial left, partial right) {
-    if (left) right = static_cast<T>(combine(std::move(*left), std::move(*right)));
-    return right;
+    if (left.is_nothing) return right;
+    return partial{static_cast<T>(combine(std::move(left.value), std::move(right.value)))};
   };
 
   detail::loop work(begin, end, options);
   work.default_grain = default_reduce_slices_grain(work.items);
   work.chunk = [&](std::uint64_t first, std::uint64_t last, const filch::loop_options& local) {
-    return detail::pack(*filch::parallel_reduce_slices(
-        static_cast<index>(first), static_cast<index>(last), partial(), leaf, merge, local));
+    const partial total =
+        filch::parallel_reduce_slices(static_cast<index>(first), static_cast<index>(last),
+                                      partial{initial, true}, leaf, merge, local);
+    return detail::pack(total.value);
   };
   work.value_shape = detail::shape_of<T>();
   work.initial = [&] { return detail::pack(initial); };
   work.combine = [&](const detail::bytes& left, const detail::bytes& right) {
-    return detail::pack(*merge(detail::unpack<T>(left), detail::unpack<T>(right)));
+    return detail::pack(merge({detail::unpack<T>(left)}, {detail::unpack<T>(right)}).value);
   };
   return detail::unpack<T>(work.run(ranks));
 }
