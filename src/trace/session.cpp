@@ -188,6 +188,14 @@ std::optional<logs> stop_session(session_number number) {
   const losses dropped = std::exchange(all.crowd.dropped, {});
   all.crowd.unlock();
 
+  // If memory runs out below, the next recording must not find this one's recorders.
+  const auto discard = [](slot* first) {
+    for (slot* each = first; each != nullptr; each = each->next) {
+      if (each->session == 0) delete std::exchange(each->owned, nullptr);
+    }
+  };
+  const std::unique_ptr<slot, decltype(discard)> uncollected(all.first);
+
   logs result{.start = all.started.cheap, .end = stopped.cheap, .dropped = dropped, .threads = {}};
   if (result.end > result.start) {
     const std::chrono::duration<double, std::nano> length = stopped.steady - all.started.steady;

@@ -66,8 +66,8 @@ template <integer Begin, integer End, transferable T, slice_body<Begin, End> Sli
   const auto leaf = [&](index first, index last) {
     return partial{static_cast<T>(slice(first, last))};
   };
-  const auto merge = [&](partial left, partial right) {
-    if (left.is_nothing) return right;
+  const auto merge = [&](partial&& left, partial&& right) -> partial {
+    if (left.is_nothing) return std::move(right);
     return partial{static_cast<T>(combine(std::move(left.value), std::move(right.value)))};
   };
 
