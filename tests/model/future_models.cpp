@@ -114,13 +114,17 @@ MODEL(future, no_thread_to_be_had, few) {
   concurrently([&] { wait_for(first); }, [&] { wait_for(second); });
 }
 
+void poll_until_ready(const std::future<boxed>& result) {
+  while (result.wait_for(std::chrono::seconds(0)) != std::future_status::ready) yield();
+}
+
 MODEL(future, converted, few) {
   system::settings().thread_starts = choose(2);
   any_pool pool(1);
   const auto convert = [&] {
     work task;
     std::future<boxed> result = submit_work(pool, task);
-    while (result.wait_for(std::chrono::seconds(0)) != std::future_status::ready) yield();
+    poll_until_ready(result);
     task.check();
   };
   concurrently(convert, convert);
@@ -134,7 +138,7 @@ MODEL(future, converted_as_the_last_thread_retires, usual) {
   std::array<work, 3> tasks;
   for (work& task : tasks) {
     std::future<boxed> result = submit_work(pool, task);
-    while (result.wait_for(std::chrono::seconds(0)) != std::future_status::ready) yield();
+    poll_until_ready(result);
     task.check();
   }
 }
@@ -152,7 +156,7 @@ MODEL(future, converted_in_a_fork_as_the_last_thread_retires, usual) {
     result = submit_work(pool, task);
   };
   pool.run([&] { filch::join(convert, [] {}); });
-  while (result.wait_for(std::chrono::seconds(0)) != std::future_status::ready) yield();
+  poll_until_ready(result);
   task.check();
 }
 
@@ -164,9 +168,7 @@ MODEL(future, converted_in_a_task_as_a_spare_retires, usual) {
   const auto convert_and_block = [&] {
     work task;
     std::future<boxed> result = submit_work(pool, task);
-    filch::blocking([&] {
-      while (result.wait_for(std::chrono::seconds(0)) != std::future_status::ready) yield();
-    });
+    filch::blocking([&] { poll_until_ready(result); });
     task.check();
   };
   pool.submit([&] { convert_and_block(), convert_and_block(); });
