@@ -21,10 +21,10 @@ add_library(filch
   core/serve.cpp
   core/sizing.cpp
   core/sleep.cpp
-  core/storage.cpp
   core/thief.cpp
   core/threads.cpp
   core/wait.cpp
+  memory/storage.cpp
   primitives/blocking.cpp
   primitives/for_each_thread.cpp
   primitives/join.cpp

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "core/hash.hpp"
 #include "filch/detail/trace.hpp"
+#include "memory/hash.hpp"
 
 namespace filch::detail {
 namespace {

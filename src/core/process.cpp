@@ -4,7 +4,8 @@
 #include <mutex>
 
 #include "core/seat.hpp"
-#include "core/storage.hpp"
+#include "memory/storage.hpp"
+#include "memory/stripes.hpp"
 #include "platform/platform.hpp"
 #include "platform/static_mutex.hpp"
 #include "trace/hooks.hpp"

@@ -4,7 +4,7 @@
 #include "core/gate.hpp"
 #include "core/run.hpp"
 #include "core/serve.hpp"
-#include "core/storage.hpp"
+#include "memory/storage.hpp"
 #include "trace/hooks.hpp"
 
 namespace filch::detail {

@@ -6,7 +6,6 @@ endif()
 
 get_target_property(library_sources filch SOURCES)
 list(FILTER library_sources INCLUDE REGEX "^(core|primitives|futures|composition)/")
-list(REMOVE_ITEM library_sources core/storage.cpp)
 list(TRANSFORM library_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 
 set(suites

@@ -9,7 +9,7 @@
 #define storage_keeper cached_storage_keeper
 #define lock_storage lock_cached_storage
 #define unlock_storage unlock_cached_storage
-#include "core/storage.cpp"  // NOLINT(bugprone-suspicious-include)
+#include "memory/storage.cpp"  // NOLINT(bugprone-suspicious-include)
 
 namespace model {
 namespace {

@@ -2,7 +2,7 @@
 # the library and their hooks.
 find_package(Threads REQUIRED)
 get_target_property(plain_sources filch SOURCES)
-list(FILTER plain_sources INCLUDE REGEX "^(platform/|core/storage.cpp)")
+list(FILTER plain_sources INCLUDE REGEX "^(platform|memory)/")
 list(TRANSFORM plain_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 
 add_executable(filch_sharing

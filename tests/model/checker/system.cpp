@@ -8,8 +8,8 @@
 #include "checker/memory.hpp"
 #include "checker/trace.hpp"
 #include "core/process.hpp"
-#include "core/storage.hpp"
 #include "core/tuning.hpp"
+#include "memory/storage.hpp"
 #include "platform/platform.hpp"
 #include "platform/topology.hpp"
 

@@ -4,7 +4,7 @@
 // it. Where one thread makes tasks and another frees them, blocks pass in batches through their
 // slabs, under a lock. A slab whose blocks have all come back is reused for any size or given back
 // to the system.
-#include "core/storage.hpp"
+#include "memory/storage.hpp"
 
 #include <array>
 #include <bit>
@@ -12,8 +12,8 @@
 #include <mutex>
 #include <new>
 
-#include "core/process.hpp"
 #include "filch/detail/task.hpp"
+#include "memory/stripes.hpp"
 #include "platform/exit.hpp"
 #include "platform/platform.hpp"
 #include "platform/static_mutex.hpp"
