@@ -1,4 +1,6 @@
 // The cache of task memory. The other suites replace it, so here it goes by other names.
+#include <array>
+#include <initializer_list>
 #include <memory>
 
 #include "filch/detail/task.hpp"
@@ -23,16 +25,45 @@ void use_a_block() {
   detail::deallocate(held, sizeof(work), alignof(work));
 }
 
-// Two callers share a cache beside a worker with its own. Unloading must then free every slab.
+// Starts with no slabs, and unloads at the end, which must free every slab.
+struct fresh_storage {
+  fresh_storage() {
+    std::construct_at(&detail::memory::shared);  // the checker resets only the atomic globals
+    std::construct_at(&detail::memory::common_caches);
+  }
+
+  detail::memory::unloader at_end;
+};
+
+// Two callers share a cache beside a worker with its own.
 MODEL(storage, shared_and_own_caches, few) {
-  std::construct_at(&detail::shared);  // the checker resets only the atomic globals
-  std::construct_at(&detail::common_caches);
-  const detail::unloader at_end{};
+  const fresh_storage storage;
   const auto caller = [] { use_a_block(), use_a_block(); };
   concurrently(caller, caller, [] {
     const detail::storage_keeper own;
     use_a_block();
   });
+}
+
+// Three of the largest blocks fill a slab. Two workers free blocks of both of the maker's slabs,
+// while a third takes whatever it finds: a partly lent slab, an emptied one or a new one.
+MODEL(storage, slabs_change_hands, few) {
+  constexpr std::size_t size = detail::memory::bytes_of(detail::memory::size_classes - 1);
+  const fresh_storage storage;
+  std::array<work*, 4> made{};
+  for (work*& each : made) each = ::new (detail::allocate(size, alignof(work))) work;
+  const auto finish = [](std::initializer_list<work*> tasks) {
+    const detail::storage_keeper own;
+    for (work* const each : tasks) {
+      each->run();
+      detail::deallocate(each, size, alignof(work));
+    }
+  };
+  concurrently([&] { finish({made[0], made[3]}); }, [&] { finish({made[1], made[2]}); },
+               [&] {
+                 finish({::new (detail::allocate(size, alignof(work))) work});
+                 use_a_block();
+               });
 }
 
 }  // namespace

@@ -8,6 +8,12 @@ if(BUILD_SHARED_LIBS)  # which hides it
   target_sources(process_test PRIVATE ${PROJECT_SOURCE_DIR}/src/platform/cgroup.cpp)
 endif()
 
+# It calls functions that a shared library hides.
+if(NOT BUILD_SHARED_LIBS)
+  filch_add_test(storage_test SOURCES storage_test.cpp LIBRARIES filch_test_faults LABEL process)
+  target_include_directories(storage_test PRIVATE ${PROJECT_SOURCE_DIR}/src)
+endif()
+
 add_library(test_plugin MODULE plugin.cpp)
 target_link_libraries(test_plugin PRIVATE filch::filch)
 filch_strict(test_plugin)

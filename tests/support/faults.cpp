@@ -18,14 +18,23 @@ constexpr auto relaxed = std::memory_order_relaxed;
 
 constinit std::atomic<std::size_t> slab_bytes{0};
 constinit std::atomic<std::size_t> other_bytes{0};
+constinit std::atomic<void (*)()> slab_action{nullptr};
+
+bool is_slab(std::align_val_t alignment) noexcept { return alignment >= std::align_val_t{4096}; }
 
 std::atomic<std::size_t>& account_for(std::align_val_t alignment) noexcept {
-  return alignment >= std::align_val_t{4096} ? slab_bytes : other_bytes;
+  return is_slab(alignment) ? slab_bytes : other_bytes;
+}
+
+void act_if_slab(std::align_val_t alignment) noexcept {
+  const auto action = slab_action.load(relaxed);
+  if (action != nullptr && is_slab(alignment)) action();
 }
 
 constexpr std::align_val_t usual{alignof(std::max_align_t)};
 
 void* try_allocate(std::size_t size, std::align_val_t alignment) noexcept {
+  act_if_slab(alignment);
   void* block = nullptr;
   const auto boundary = static_cast<std::size_t>(std::max(alignment, usual));
   if (!allocations.request() || posix_memalign(&block, boundary, size) != 0) return nullptr;
@@ -41,6 +50,7 @@ void* allocate(std::size_t size, std::align_val_t alignment) {
 
 void release(void* block, std::align_val_t alignment) noexcept {
   if (block == nullptr) return;
+  act_if_slab(alignment);
   account_for(alignment).fetch_sub(malloc_usable_size(block), relaxed);
   std::free(block);
 }
@@ -77,6 +87,8 @@ bool resource::request() noexcept {
   if (refused) refusals_.fetch_add(1, relaxed);
   return !refused;
 }
+
+void on_slab_call(void (*action)()) noexcept { slab_action.store(action, relaxed); }
 
 std::size_t heap_bytes_outside_slabs() noexcept { return other_bytes.load(relaxed); }
 std::size_t heap_bytes() noexcept { return other_bytes.load(relaxed) + slab_bytes.load(relaxed); }

@@ -38,6 +38,9 @@ class resource {
 extern resource allocations;
 extern resource thread_starts;
 
+// Calls `action`, unless that is null, in each operator new and delete of a slab.
+void on_slab_call(void (*action)()) noexcept;
+
 // Bytes that operator new has given out and not had back.
 [[nodiscard]] std::size_t heap_bytes() noexcept;
 
