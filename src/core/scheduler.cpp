@@ -13,6 +13,7 @@ scheduler::scheduler(pool& owner, pool_options options, layout where)
     : owner_(owner),
       options_(std::move(options)),
       layout_(std::move(where)),
+      traits_(platform::thread_traits::of_process()),
       generation_(process_generation()),
       size_(static_cast<std::size_t>(options_.threads.value())),
       heavy_fence_works_(platform::enable_heavy_fence()) {}

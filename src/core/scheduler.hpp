@@ -14,6 +14,7 @@
 #include "core/roster.hpp"
 #include "core/worker.hpp"
 #include "filch/pool.hpp"
+#include "platform/thread_traits.hpp"
 
 namespace filch::detail {
 
@@ -179,6 +180,7 @@ class scheduler {
   pool& owner_;
   const pool_options options_;
   layout layout_;
+  const platform::thread_traits traits_;
   const std::uint32_t generation_;
   const pool_id id_ = new_pool_id();
   atomic<std::size_t> size_;

@@ -134,6 +134,7 @@ bool scheduler::try_to_leave(worker& me) noexcept {
 }
 
 void scheduler::thread_main(worker& me) noexcept {
+  static_cast<void>(traits_.adopt());
   for (;;) {
     const std::uint32_t rung = me.bell.load(acquire);
     if (me.mail.get() != state::starting) break;

@@ -36,7 +36,8 @@ struct thread_entry {
   void* argument;
 };
 
-// Nothing if the system refuses.
+// Nothing if the system refuses. The thread starts with every signal blocked, and keeps them so
+// until it calls `thread_traits::adopt`.
 [[nodiscard]] std::optional<thread_handle> start_thread(thread_entry entry,
                                                         std::size_t stack_size) noexcept;
 void join_thread(thread_handle thread) noexcept;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <climits>
+#include <csignal>
 #include <memory>
 #include <new>
 
@@ -36,6 +37,22 @@ bool set_stack_size(pthread_attr_t& attributes, std::size_t bytes) noexcept {
   return pthread_attr_setstacksize(&attributes, round_stack_size(bytes)) == 0;
 }
 
+// A new thread inherits its creator's signal mask, so the creator blocks everything for a moment.
+bool create_with_signals_blocked(pthread_t& thread, const pthread_attr_t& attributes,
+                                 new_thread* argument) noexcept {
+#if !defined(_WIN32)
+  sigset_t all;
+  sigset_t own;
+  sigfillset(&all);
+  const bool blocked = pthread_sigmask(SIG_SETMASK, &all, &own) == 0;
+#endif
+  const bool created = pthread_create(&thread, &attributes, &thread_main, argument) == 0;
+#if !defined(_WIN32)
+  if (blocked) pthread_sigmask(SIG_SETMASK, &own, nullptr);
+#endif
+  return created;
+}
+
 }  // namespace
 
 std::optional<thread_handle> start_thread(thread_entry entry, std::size_t stack_size) noexcept {
@@ -46,7 +63,7 @@ std::optional<thread_handle> start_thread(thread_entry entry, std::size_t stack_
   pthread_t thread{};
   const bool started = (stack_size == 0 || set_stack_size(attributes, stack_size)) &&
                        pthread_attr_getstacksize(&attributes, &argument->stack_size) == 0 &&
-                       pthread_create(&thread, &attributes, &thread_main, argument.get()) == 0;
+                       create_with_signals_blocked(thread, attributes, argument.get());
   pthread_attr_destroy(&attributes);
   if (!started) return std::nullopt;
   [[maybe_unused]] const auto* owned_by_thread = argument.release();

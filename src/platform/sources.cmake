@@ -33,7 +33,8 @@ endif()
 set_target_properties(filch PROPERTIES FILCH_BACK_END ${filch_back_end})
 
 target_sources(filch PRIVATE
-  platform/processor.cpp platform/stack.cpp platform/topology.cpp platform/${filch_back_end}.cpp)
+  platform/processor.cpp platform/stack.cpp platform/thread_traits.cpp platform/topology.cpp
+  platform/${filch_back_end}.cpp)
 if(WIN32)
   target_sources(filch PRIVATE platform/win32.cpp)
   target_compile_definitions(filch PRIVATE _CRT_SECURE_NO_WARNINGS)  # for std::getenv

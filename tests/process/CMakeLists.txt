@@ -1,11 +1,13 @@
 # These need a real Linux process. Under an emulator, leave them out with `ctest -LE process`.
 filch_add_test(process_test
-  SOURCES lifetime_test.cpp resource_test.cpp system_test.cpp
+  SOURCES lifetime_test.cpp resource_test.cpp system_test.cpp thread_traits_test.cpp
   LIBRARIES filch_test_faults
   LABEL process)
 target_include_directories(process_test PRIVATE ${PROJECT_SOURCE_DIR}/src)
-if(BUILD_SHARED_LIBS)  # which hides it
-  target_sources(process_test PRIVATE ${PROJECT_SOURCE_DIR}/src/platform/cgroup.cpp)
+if(BUILD_SHARED_LIBS)  # which hides them
+  target_sources(process_test PRIVATE
+    ${PROJECT_SOURCE_DIR}/src/platform/cgroup.cpp
+    ${PROJECT_SOURCE_DIR}/src/platform/thread_traits.cpp)
 endif()
 
 # It calls functions that a shared library hides.

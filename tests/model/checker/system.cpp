@@ -11,6 +11,7 @@
 #include "core/tuning.hpp"
 #include "memory/storage.hpp"
 #include "platform/platform.hpp"
+#include "platform/thread_traits.hpp"
 #include "platform/topology.hpp"
 
 namespace {
@@ -125,6 +126,9 @@ void join_thread(thread_handle thread) noexcept {
 void detach_thread(thread_handle) noexcept {}
 void name_this_thread(const std::string&, std::size_t) noexcept {}
 void yield() noexcept { model::yield(); }
+
+thread_traits thread_traits::of_process() noexcept { return {}; }
+bool thread_traits::adopt() const noexcept { return true; }
 
 int current_cpu() noexcept { return -1; }
 void leave_cpu(int) noexcept {}
