@@ -15,6 +15,7 @@ if(filch_is_top_level AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES
 endif()
 
 include(GNUInstallDirs)
+include(cmake/fast_builds.cmake)
 include(cmake/warnings.cmake)
 
 add_subdirectory(src)

@@ -1,6 +1,6 @@
 # Thin wrappers over the CMake presets. Each installs the packages that it needs.
 BUILD_PACKAGES = g++ cmake ninja-build libhwy-dev libpng-dev libcli11-dev nlohmann-json3-dev
-TEST_PACKAGES = $(BUILD_PACKAGES) libgtest-dev pkg-config python3 zlib1g-dev
+TEST_PACKAGES = $(BUILD_PACKAGES) ccache libgtest-dev pkg-config python3 zlib1g-dev
 CLANG_PACKAGES = clang-19 libclang-rt-19-dev libhwloc-dev
 MPI_PACKAGES = mpich libmpich-dev
 
@@ -60,7 +60,7 @@ rust:
 	rust/check
 
 lint:
-	@tools/need $(TEST_PACKAGES) $(CLANG_PACKAGES) $(MPI_PACKAGES) clang-format-19 clang-tidy-19 python3-venv
+	@tools/need $(TEST_PACKAGES) $(CLANG_PACKAGES) $(MPI_PACKAGES) clang-format-19 clang-tidy-19 clang-tools-19 python3-venv
 	tools/lint
 
 bench:

@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
+include(precompiled.cmake)
 
 # A GoogleTest program. Each of its tests runs in a process of its own, with a timeout.
 function(filch_add_test name)
@@ -7,6 +8,7 @@ function(filch_add_test name)
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE filch::filch GTest::gtest_main ${arg_LIBRARIES})
   filch_strict(${name})
+  filch_use_precompiled(${name})
   if(arg_LABEL)
     set(label LABELS ${arg_LABEL})
   endif()
