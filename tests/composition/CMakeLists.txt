@@ -6,3 +6,8 @@ if(TARGET filch_test_faults)
   target_link_libraries(composition_test PRIVATE filch_test_faults)
   target_compile_definitions(composition_test PRIVATE FILCH_TEST_FAULTS)
 endif()
+
+# With the precompiled header, GCC 12 falsely warns that `std::string(99, '0') + '1'` overflows.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  set_source_files_properties(branch_test.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+endif()
