@@ -3,6 +3,8 @@ BUILD_PACKAGES = g++ cmake ninja-build libhwy-dev libpng-dev libcli11-dev nlohma
 TEST_PACKAGES = $(BUILD_PACKAGES) ccache libgtest-dev pkg-config python3 zlib1g-dev
 CLANG_PACKAGES = clang-19 libclang-rt-19-dev libhwloc-dev
 MPI_PACKAGES = mpich libmpich-dev
+LINT_PACKAGES = $(TEST_PACKAGES) $(CLANG_PACKAGES) $(MPI_PACKAGES) \
+  clang-format-19 clang-tidy-19 clang-tools-19 python3-venv
 
 # $(call build,PRESET[,FLAGS]) and $(call check,PRESET)
 build = cmake --preset $(1) $(CMAKE_FLAGS) $(2) && cmake --build --preset $(1)
@@ -18,6 +20,27 @@ run:
 test:
 	@tools/need $(TEST_PACKAGES)
 	$(call check,release)
+
+# The check before each commit. Its parts run side by side, as each begins with one long compile.
+SINCE = HEAD
+QUICK_SUITES = library
+.PHONY: check check-lint check-suites check-models
+check:
+	@tools/need $(LINT_PACKAGES)
+	@$(MAKE) --no-print-directory --jobs=3 --output-sync=target check-lint check-suites check-models
+
+check-lint:
+	tools/lint $(SINCE)
+
+check-suites:
+	$(call build,release) --target $(QUICK_SUITES:%=tests/%/all)
+	for suite in $(QUICK_SUITES); do \
+	  ctest --test-dir build/release/tests/$$suite -j 2 --output-on-failure --no-tests=error || exit; \
+	done
+
+check-models:
+	$(call build,models) --target filch_models
+	build/models/tests/model/filch_models --percent 10
 
 tsan asan:
 	@tools/need $(TEST_PACKAGES) $(CLANG_PACKAGES)
@@ -60,7 +83,7 @@ rust:
 	rust/check
 
 lint:
-	@tools/need $(TEST_PACKAGES) $(CLANG_PACKAGES) $(MPI_PACKAGES) clang-format-19 clang-tidy-19 clang-tools-19 python3-venv
+	@tools/need $(LINT_PACKAGES)
 	tools/lint
 
 bench:
