@@ -3,6 +3,7 @@ BUILD_PACKAGES = g++ cmake ninja-build libhwy-dev libpng-dev libcli11-dev nlohma
 TEST_PACKAGES = $(BUILD_PACKAGES) ccache libgtest-dev pkg-config python3 zlib1g-dev
 CLANG_PACKAGES = clang-19 libclang-rt-19-dev libhwloc-dev
 MPI_PACKAGES = mpich libmpich-dev
+PACKAGING_PACKAGES = git dpkg-dev file
 LINT_PACKAGES = $(TEST_PACKAGES) $(CLANG_PACKAGES) $(MPI_PACKAGES) \
   clang-format-19 clang-tidy-19 clang-tools-19 python3-venv
 
@@ -20,6 +21,11 @@ run:
 test:
 	@tools/need $(TEST_PACKAGES)
 	$(call check,release)
+
+# What .ci/run needs, in one round of apt. The last two are for bench/check.
+.PHONY: prerequisites
+prerequisites:
+	@tools/need $(LINT_PACKAGES) $(PACKAGING_PACKAGES) libtbb-dev libomp-19-dev
 
 # The check before each commit. Its parts run side by side, as each begins with one long compile.
 SINCE = HEAD
@@ -64,7 +70,7 @@ platforms:
 	tests/platforms/run $(ARGS)
 
 packages:
-	@tools/need $(TEST_PACKAGES) git dpkg-dev file
+	@tools/need $(TEST_PACKAGES) $(PACKAGING_PACKAGES)
 	$(call build,release)
 	tests/install/run build/release
 
