@@ -24,7 +24,16 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory '*' # the checkout is not root's
+      - uses: actions/cache@v4
+        with:
+          path: |
+            ~/.cache/ccache
+            ~/.cache/filch
+          key: linux-${{ github.sha }}
+          restore-keys: linux-
       - run: .ci/run
+        env:
+          CCACHE_MAXSIZE: 1G
 
   # The `rust-version` of Cargo.toml.
   oldest-rust:
