@@ -6,38 +6,40 @@ if(WIN32)
 endif()
 
 add_library(filch
-  core/cpu_choice.cpp
-  core/dig.cpp
-  core/fail.cpp
-  core/fork_stack.cpp
-  core/gate.cpp
-  core/layout.cpp
-  core/pool.cpp
-  core/priority.cpp
-  core/process.cpp
-  core/run.cpp
-  core/scheduler.cpp
-  core/seat.cpp
-  core/serve.cpp
-  core/sizing.cpp
-  core/sleep.cpp
-  core/thief.cpp
-  core/threads.cpp
-  core/wait.cpp
+  common/fail.cpp
+  loops/for_each_thread.cpp
+  loops/loop.cpp
+  loops/loop_blocks.cpp
+  loops/loop_team.cpp
+  loops/tiling.cpp
   memory/storage.cpp
-  primitives/blocking.cpp
-  primitives/for_each_thread.cpp
-  primitives/join.cpp
-  primitives/loop.cpp
-  primitives/loop_blocks.cpp
-  primitives/loop_team.cpp
-  primitives/task_group.cpp
-  primitives/tiling.cpp)
+  queues/fork_stack.cpp
+  queues/task_queue.cpp
+  scheduler/bounded.cpp
+  scheduler/context.cpp
+  scheduler/dispatch.cpp
+  scheduler/idleness.cpp
+  scheduler/pool.cpp
+  scheduler/priority.cpp
+  scheduler/process.cpp
+  scheduler/scheduler.cpp
+  scheduler/search.cpp
+  scheduler/serve.cpp
+  scheduler/wait.cpp
+  sleep/coordinator.cpp
+  sleep/event_count.cpp
+  sleep/work_board.cpp
+  tasks/blocking.cpp
+  tasks/join.cpp
+  tasks/task_group.cpp
+  topology/cpu_choice.cpp
+  topology/layout.cpp
+  topology/sizing.cpp)
 add_library(filch::filch ALIAS filch)
 include(platform/sources.cmake)
 include(futures/sources.cmake)
 include(trace/sources.cmake)
-include(composition/sources.cmake)
+include(flow/sources.cmake)
 include(c/sources.cmake)
 
 filch_strict(filch)

@@ -33,6 +33,9 @@ struct pool_options {
   std::function<void(std::size_t)> on_stop{};
   /// Which CPUs the threads run on. With 0 `threads`, the pool is no larger than their number.
   filch::placement placement{};
+  /// No spare threads, and no more callers than fit: `current_worker()` is then below the size and
+  /// belongs to one thread at a time, so it can index an array. docs/guide.md has the limits.
+  bool bounded = false;
 };
 
 struct worker_stats {
@@ -66,6 +69,7 @@ class FILCH_API pool {
   bool try_start() noexcept;
 
   /// Calls `body` on this thread and returns its result. Calls to filch inside it use this pool.
+  /// In a bounded pool it first takes an index, and waits its turn for one if none is free.
   template <std::invocable F>
   detail::result_of<F> run(F&& body) {
     return detail::call_inside([this](detail::function_ref<> inner) { enter(inner); },
@@ -82,13 +86,16 @@ class FILCH_API pool {
   template <class T>
   future<T> submit(task<T> work, submit_options options = {},
                    detail::source_line where = detail::source_line::here()) {
-    return run([&] { return filch::submit(std::move(work), std::move(options), where); });
+    return detail::call_inside(
+        [this](detail::function_ref<> inner) { visit(inner); },
+        [&] { return filch::submit(std::move(work), std::move(options), where); });
   }
 
-  /// How many threads run at once. It is a target: a caller never waits for a place.
+  /// How many threads run at once. It is a target: a caller never waits for a slot.
   [[nodiscard]] std::size_t size() const noexcept;
 
-  /// Changes the size, also under load. Surplus workers park when their current task ends.
+  /// Changes the size, also under load. Surplus workers park when their current task ends. A
+  /// bounded pool refuses, with `std::logic_error`.
   void resize(count threads);
 
   /// Waits until no submitted or spawned task is queued or running. Inside this pool's own work
@@ -108,9 +115,15 @@ class FILCH_API pool {
 
   [[nodiscard]] detail::scheduler& core() const;
   void enter(detail::function_ref<> body);
+  void visit(
+      detail::function_ref<> body);  // as `enter`, for a body that runs none of the pool's work
 
   mutable detail::atomic<detail::scheduler*> core_;  // replaced in a forked child
 };
+
+namespace detail {
+[[nodiscard]] FILCH_API pool_id id_of(const pool& owner);
+}
 
 enum class size_source { affinity, quota, environment };
 
@@ -130,7 +143,8 @@ struct pool_sizing {
 FILCH_API pool& default_pool();
 
 /// This thread's index in the current pool, unique among the threads now in it, or nothing
-/// outside every pool. Callers and spare threads have one too, so it may exceed the pool's size.
+/// outside every pool. Callers and spare threads have one too, so it may exceed the pool's size,
+/// unless the pool is bounded.
 [[nodiscard]] FILCH_API std::optional<std::size_t> current_worker() noexcept;
 
 }  // namespace filch

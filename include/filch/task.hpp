@@ -264,7 +264,7 @@ auto operator co_await(const shared_future<T>& input) noexcept {
 [[nodiscard]] inline detail::pool_awaiter resume_on(
     pool& target, std::optional<priority> level = {},
     detail::source_line where = detail::source_line::here()) {
-  return {{}, target.run(detail::current_pool_id), level, where};
+  return {{}, detail::id_of(target), level, where};
 }
 
 }  // namespace filch

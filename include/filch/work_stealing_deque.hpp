@@ -21,6 +21,9 @@
 #include "filch/errors.hpp"
 
 namespace filch {
+namespace detail {
+class task_queue;
+}
 
 /// One thread, the owner, pushes and pops at the newest end. Any thread may steal at the oldest.
 template <class T>
@@ -134,6 +137,8 @@ class work_stealing_deque {
   [[nodiscard]] std::size_t capacity() const noexcept { return std::size_t{own_ring_->mask} + 1; }
 
  private:
+  friend class detail::task_queue;
+
   // Indices wrap. `top_` holds an index in its low half and a tag in its high half.
   using index = std::uint32_t;
   static constexpr std::uint64_t tag_one = std::uint64_t{1} << 32;
@@ -189,6 +194,27 @@ class work_stealing_deque {
   // No thief that could still win has seen a bottom above `peak_`, which bounds its batch.
   [[nodiscard]] bool out_of_reach(index item, index top) const noexcept {
     return distance(top, item) > 0 && item - top >= batch_of(peak_ - top);
+  }
+
+  // ---- For the scheduler, as owner: items by position. The newest is at `end() - 1`.
+
+  [[nodiscard]] index end() const noexcept { return bottom_.load(detail::relaxed); }
+  [[nodiscard]] T at(index position) const noexcept { return own_ring_->read(position); }
+
+  // Takes one item, unless a thief has, and moves the newest into the gap. To thieves this is the
+  // slow path of `pop`, for every item down to that one, and then pushes of the rest.
+  [[nodiscard]] std::optional<T> remove(index position) noexcept {
+    const index bottom = end();
+    bottom_.store(position, detail::release);
+    const index settled = index_in(top_.fetch_add(tag_one, detail::acq_rel));
+    peak_ = position;
+    std::optional<T> item;
+    if (distance(settled, position) >= 0) {
+      item = at(position);
+      own_ring_->write(position, at(bottom - 1));
+    }
+    bottom_.store(item ? bottom - 1 : bottom, detail::release);  // the items, to thieves
+    return item;
   }
 
   template <class Visit>

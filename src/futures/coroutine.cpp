@@ -1,6 +1,6 @@
 #include "filch/detail/coroutine.hpp"
 
-#include "core/scheduler.hpp"
+#include "scheduler/interface.hpp"
 
 namespace filch::detail {
 namespace {
@@ -29,6 +29,6 @@ void pass_control(std::coroutine_handle<> from, std::coroutine_handle<> to) noex
   loop->next = to;
 }
 
-pool_id current_pool_id() { return scheduler::current().id(); }
+pool_id current_pool_id() { return id_of(current_scheduler()); }
 
 }  // namespace filch::detail

@@ -2,8 +2,8 @@
 //
 // Invariant: each link is counted exactly once, by whoever takes it out of its input's list, or
 // finds no need to put it in. A link in a list is a holder of its owner.
-#include "core/run.hpp"
 #include "futures/locked.hpp"
+#include "scheduler/interface.hpp"
 
 namespace filch::detail {
 namespace {
@@ -31,7 +31,7 @@ void future_state::prepare(pool_id home, submit_options&& options, source_line w
       if (home != pool_id::none && !options.priority) options.priority = each.input->mode.level();
     }
     if (home == pool_id::none && needs.when == trigger::queued_after_all) {
-      home = scheduler::current().id();
+      home = id_of(current_scheduler());
     }
     set_home(home, options.priority);
     stop_ = std::move(options.stop);
@@ -53,6 +53,7 @@ void future_state::attach() noexcept {
     if (needs.has_first.load(relaxed)) break;
   }
   if (needs.awaited.fetch_sub(1, acq_rel) == 1 && release_from_inputs()) notify();
+  if (stop_.stop_possible()) watch_stop();
 }
 
 // False if this state has finished and will not count the link. A mark that comes in time makes the
@@ -121,10 +122,9 @@ bool future_state::release_from_inputs() noexcept {
   dependence& needs = *inputs();
   bool is_followed = false;
   if (seal()) {
-    if (needs.when == trigger::queued_after_all && queue_at_home()) {
-      needs.released.count_down();
-      return false;
-    }
+    const bool is_queued = needs.when == trigger::queued_after_all && queue_at_home();
+    needs.released.count_down();
+    if (is_queued) return false;
     if (needs.when == trigger::after_any) {
       for (link& each : needs.links) static_cast<void>(each.input->unlisten(each));
     }
@@ -135,7 +135,6 @@ bool future_state::release_from_inputs() noexcept {
       is_followed = store_result(stop_.stop_requested());
     }
     done_.count_down();
-    needs.released.count_down();
   }
   let_go();  // for the queue, which it never reached
   return is_followed;
@@ -144,25 +143,22 @@ bool future_state::release_from_inputs() noexcept {
 // False if it has been released already. Its links go, since an input may never finish.
 bool future_state::cancel_unreleased(dependence& needs) noexcept {
   if (!seal() || !claim()) return false;
+  needs.released.count_down();
   for (link& each : needs.links) {
     if (each.input->unlisten(each) && count_input()) let_go();  // for the queue
   }
   publish();
-  needs.released.count_down();
   return true;
 }
 
 bool future_state::queue_at_home() noexcept {
   FILCH_TRY {
-    std::optional<pool_pin> pin;
-    const worker* const me = seat::current();
-    scheduler* pool = me != nullptr && me->pool.id() == home_ ? &me->pool : nullptr;
-    if (pool == nullptr) pool = listed_pool::find(home_, pin.emplace());
-    if (pool == nullptr) pool = &scheduler::current();
-    const seat here(*pool);
-    reserve_task(here.me, mode.level());
-    pool_ = pool;
-    enqueue(here.me, {this, &done_});
+    enter_by_id(home_, [this](worker& me) {
+      reserve_task(me, mode.level());
+      pool_ = &pool_of(me);
+      queued_with_ = &me;
+      spawn(me, {this, &done_});
+    });
     return true;
   }
   FILCH_CATCH_ALL { return false; }

@@ -1,41 +1,68 @@
 // The life of a future's state: who runs it, who disposes of its result, and who frees it.
-#include "core/dig.hpp"
-#include "core/fail.hpp"
-#include "core/run.hpp"
-#include "core/wait.hpp"
+#include "common/fail.hpp"
 #include "filch/detail/future_state.hpp"
+#include "scheduler/interface.hpp"
 
 namespace filch::detail {
 namespace {
 
 // Whoever sets `claimed` first runs or cancels the task. Whoever comes second to `produced` and
-// `abandoned` disposes of the result, and to `produced` and `followed` sees to the links. The last
-// holder frees the memory. In each case the others release and that one acquires, so it sees all
-// that they did.
+// `abandoned` disposes of the result, to `produced` and `followed` sees to the links, and to
+// `produced` and `stop_watched` ends the watch. The last holder frees the memory. In each case the
+// others release and that one acquires, so it sees all that they did.
 constexpr std::uint64_t claimed = 1;
 constexpr std::uint64_t produced = 2;
 constexpr std::uint64_t abandoned = 4;
 constexpr std::uint64_t followed = 8;
+constexpr std::uint64_t stop_watched = 16;
 
 }  // namespace
+
+// Cancels the task when its token is stopped. The thread that ends the watch is a holder, and waits
+// for a callback that is under way, so the callback finds the state alive.
+struct future_state::stop_watch {
+  struct canceller {
+    void operator()() const noexcept {
+      const std::unique_ptr<future_state, let_go_of_state> held((state->hold(), state));
+      FILCH_TRY { held->cancel(); }
+      FILCH_CATCH_ALL {}  // NOLINT(bugprone-empty-catch): it is skipped when it comes to run
+    }
+
+    future_state* state;
+  };
+
+  stop_watch(const std::stop_token& token, future_state& state) noexcept
+      : callback(token, canceller{&state}) {}
+
+  std::stop_callback<canceller> callback;
+};
+
+// With no memory for a watch, the task is skipped when it comes to run.
+void future_state::watch_stop() noexcept {
+  FILCH_TRY { stop_watch_ = &create<stop_watch>(stop_, *this); }
+  FILCH_CATCH_ALL { return; }
+  if ((flags_.fetch_or(stop_watched, release) & produced) != 0) destroy(*stop_watch_);
+}
 
 void future_state::submit(scheduler* pool, submit_options&& options, source_line where) {
   FILCH_TRY {
     const priority level = options.priority ? checked(*options.priority) : thread_priority;
     stop_ = std::move(options.stop);
-    pool_ = pool != nullptr ? pool : &scheduler::current();
-    home_ = pool_->id();
-    const seat here(*pool_);
+    pool_ = pool != nullptr ? pool : &current_scheduler();
+    home_ = id_of(*pool_);
+    const context here(*pool_);
     reserve_task(here.me, level);
     trace::reset(&done_);
     trace::spawn(this, {trace::kind::task, options.name, where});
     mode = {platform::get_float_mode(), level};
-    enqueue(here.me, {this, &done_});
+    queued_with_ = &here.me;
+    spawn(here.me, {this, &done_});
   }
   FILCH_CATCH_ALL {
     free();
     FILCH_RETHROW;
   }
+  if (stop_.stop_possible()) watch_stop();
 }
 
 void future_state::hold() noexcept { flags_.fetch_add(one_holder, relaxed); }
@@ -55,6 +82,7 @@ bool future_state::is_spent() const noexcept { return (flags_.load(relaxed) & cl
 bool future_state::store_result(bool skip) noexcept {
   produce(skip);
   const std::uint64_t before = flags_.fetch_or(produced, acq_rel);
+  if ((before & stop_watched) != 0) destroy(*stop_watch_);
   if ((before & abandoned) != 0) dispose();
   return (before & followed) != 0;
 }
@@ -110,32 +138,25 @@ bool future_state::cancel() {
     if (cancel_unreleased(*needs)) return true;
     if (!is_queued(true)) return false;
   }
-  const waiting_seat here(*pool_, done_);  // the pool must outlive the latch's being shut
+  const weak_context here(*pool_, done_);  // the pool must outlive the latch's being shut
   if (!here) return false;
-  here->me.queued.add();  // so that the pool is not idle before what this leads to is queued
-  const bool is_mine = claim();
-  if (is_mine) publish();
-  here->me.retired.add();
-  finish_tasks(here->me);
-  return is_mine;
+  const unqueued_task counted(
+      here->me);  // the pool is not idle before what this leads to is queued
+  if (!claim()) return false;
+  publish();
+  if (!run_if_at_hand(here->me, mode.level(), done_)) note_spent(here->me, *queued_with_);
+  return true;
 }
 
-// Runs the task on this thread unless another has it, and keeps spent tasks from piling up.
+// Runs the task on this thread unless another has it.
 void future_state::run_here(worker& me) noexcept {
   if (is_spent()) return;
   const helping working(me);
-  if (const auto entry = dig_nearby(me, done_, 1)) {
-    run_task(me, runner::waiter, entry);
-  } else {
-    me.queued.add();  // the queue's count ends with its entry, which may go before this run ends
-    if (claim()) run_claimed(me, runner::waiter);
-    me.retired.add();
-    if (++me.spent_tasks > std::max(me.tasks.size() / 2, tuning::spent_tasks_kept)) {
-      me.spent_tasks = 0;
-      sweep(me);
-    }
-  }
-  finish_tasks(me);
+  if (run_if_at_hand(me, mode.level(), done_)) return;
+  const unqueued_task counted(me);  // the queue's count ends with its entry, which may go first
+  if (!claim()) return;
+  run_claimed(me, runner::waiter);
+  note_spent(me, *queued_with_);
 }
 
 }  // namespace filch::detail

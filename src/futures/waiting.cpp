@@ -1,46 +1,14 @@
 // Waiting for a future: first for the inputs that it needs, from the earliest, and then for itself.
+#include <algorithm>
 #include <vector>
 
-#include "core/fail.hpp"
-#include "core/gate.hpp"
-#include "core/wait.hpp"
+#include "common/fail.hpp"
 #include "filch/detail/trace.hpp"
 #include "futures/locked.hpp"
+#include "scheduler/interface.hpp"
 
 namespace filch::detail {
 namespace {
-
-// Spares a park where another thread is just about to open the latch.
-bool spin_until_open(const latch& goal) noexcept {
-  for (const nanoseconds since = platform::now(); !goal.is_open(); platform::yield()) {
-    const nanoseconds waited = platform::now() - since;
-    if (waited < 0 || waited >= tuning::shortest_spin) return false;
-  }
-  return true;
-}
-
-bool is_any_pool_stranded() noexcept {
-  bool found = false;
-  listed_pool::each([&](scheduler& pool) {
-    if (pool.times_stranded() != 0 && pool.places_taken() == 0 && !pool.cover(nullptr))
-      found = true;
-  });
-  return found;
-}
-
-// For a result that this thread can do nothing towards. Any queued task may be the one that leads
-// to it, so the wait fails if some pool has tasks and no thread. That wakes every waiter.
-void wait_for_others(latch& goal) {
-  const trace::waiting traced(&goal);
-  if (goal.is_open() || spin_until_open(goal)) return;
-  const lent_places lent;
-  for (;;) {
-    const gate_ticket ticket(&goal);
-    if (goal.watch()) return;
-    if (is_any_pool_stranded() && !goal.is_open()) raise_no_thread();
-    ticket.park();
-  }
-}
 
 void refuse_if_inherited(const dependence& needs) {
   if (needs.generation != process_generation()) raise_misuse(waited_across_fork);
@@ -93,8 +61,7 @@ bool future_state::is_queued(bool may_wait) {
   if (needs->when != trigger::queued_after_all) return false;
   if (may_wait && !needs->released.is_open()) {
     refuse_if_inherited(*needs);
-    if (!spin_until_open(needs->released))
-      static_cast<void>(wait_passively(needs->released, forever));
+    static_cast<void>(wait_passively(needs->released));
   }
   return needs->released.is_open() && pool_ != nullptr;
 }
@@ -105,17 +72,15 @@ void future_state::wait_alone(bool itself) {
     if (home_ != pool_id::none && !is_ready()) refuse_if_inherited(*inputs());
     return wait_for_others(done_);
   }
-  const waiting_seat here(*pool_, done_);
+  const weak_context here(*pool_, done_);
   if (!here) return;
-  const bool may_run = here->may_run_tasks();
-  if (may_run) {
+  const help allowed = here->help_allowed();
+  if (allowed == help::forks_and_tasks) {
     run_here(here->me);
-  } else if (!itself) {
+  } else if (!itself && allowed == help::nothing) {
     return;
-  } else if (stop_.stop_requested()) {
-    cancel();
   }
-  wait_for_tasks(here->me, done_, may_run ? help::forks_and_tasks : help::nothing);
+  wait_for_tasks(here->me, done_, std::min(allowed, help::forks));
 }
 
 // Following a chain that it may not run, link by link, would only cost a wake for each.
@@ -128,16 +93,16 @@ void future_state::wait() {
 bool future_state::wait_for(nanoseconds timeout) {
   if (timeout > 0 && is_queued(false)) {
     // Refuses a wait for a parent process's work, and asks again for a thread that was refused.
-    if (const waiting_seat here(*pool_, done_); here) pool_->cover(&here->me);
+    if (const weak_context here(*pool_, done_); here) wake_if_needed(here->me);
   }
   return wait_passively(done_, timeout);
 }
 
 void future_state::ensure_progress_alone() {
   if (!is_queued(false)) return;
-  const waiting_seat here(*pool_, done_);
+  const weak_context here(*pool_, done_);
   if (!here || is_spent()) return;
-  if (!pool_->secure_thread(here->me)) run_here(here->me);
+  secure_thread(here->me, [&] { run_here(here->me); });
 }
 
 void future_state::ensure_progress() {

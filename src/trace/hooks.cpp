@@ -1,6 +1,6 @@
-#include "trace/hooks.hpp"
+#include "scheduler/hooks.hpp"
 
-#include "core/seat.hpp"
+#include "scheduler/interface.hpp"
 #include "trace/session.hpp"
 #include "trace/tracy.hpp"
 
@@ -11,7 +11,8 @@ void note(step what, key subject, const label* name) noexcept {
 }
 
 void note_worker() noexcept {
-  if constexpr (to_tracy::is_built_in) to_tracy::name_this_thread(name_of(*seat::current()));
+  if constexpr (to_tracy::is_built_in)
+    to_tracy::name_this_thread(*thread_name(*context::current()));
   if (is_on()) with_recorder([](recorder&) {});  // its track starts here
 }
 

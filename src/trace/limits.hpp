@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/tuning.hpp"
+#include "common/tuning.hpp"
 
 namespace filch::detail::trace::limits {
 

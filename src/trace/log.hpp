@@ -11,15 +11,13 @@
 #include "filch/detail/seam.hpp"
 #include "filch/detail/trace.hpp"
 #include "platform/usage.hpp"
+#include "scheduler/hooks.hpp"
 
 namespace filch::detail::trace {
 
 // A row of a table, or none.
 using row = std::int32_t;
 inline constexpr row none = -1;
-
-// The first three are those of `filch::schedule`.
-enum class loop_kind : std::uint8_t { adaptive, fixed, dynamic, threads };
 
 struct site {
   friend auto operator<=>(const site&, const site&) = default;

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "core/seat.hpp"
+#include "scheduler/interface.hpp"
 #include "trace/session.hpp"
 #include "trace/tracy.hpp"
 
@@ -35,14 +35,14 @@ void mutex::begin_hold(account opened) noexcept {
 
 void mutex::wait() {
   using namespace std::chrono_literals;
-  if (detail::seat::current() == nullptr) return inner_.lock();
+  if (detail::context::current() == nullptr) return inner_.lock();
   for (std::uint32_t seen = holds_.load(detail::relaxed);;) {
     // Not the steady clock: older ThreadSanitizers do not know the call that waits by it.
     if (inner_.try_lock_until(std::chrono::system_clock::now() + 100ms)) return;
     const std::uint32_t now = holds_.load(detail::relaxed);
     if (std::exchange(seen, now) == now) break;
   }
-  const detail::lent_places lent;
+  const detail::lent_slots lent(detail::lent_slots::reason::block);
   inner_.lock();
 }
 

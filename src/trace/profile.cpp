@@ -6,8 +6,8 @@
 #include <map>
 #include <string_view>
 
-#include "core/sizing.hpp"
 #include "platform/platform.hpp"
+#include "topology/sizing.hpp"
 
 namespace filch::detail::trace {
 namespace {

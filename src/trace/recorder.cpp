@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "core/seat.hpp"
+#include "filch/pool.hpp"
+#include "scheduler/interface.hpp"
 
 namespace filch::detail::trace {
 
@@ -17,19 +18,16 @@ constexpr std::uint64_t bits_of(nanoseconds time) noexcept {
 
 }  // namespace
 
-std::string name_of(const worker& thread) {
-  return thread.pool.options().name + '-' + std::to_string(thread.id);
-}
-
 recorder::recorder(allowance& shared)
     : buffer_(shared),
       first_usage_(platform::usage_of_this_thread()),
       usage_read_at_(platform::now()) {
   passing_chunks = {};
   unnoted_wait.reset();
-  if (const worker* const me = seat::current(); me != nullptr && me->rank != worker::caller) {
+  const worker* const me = context::current();
+  if (auto name = me != nullptr ? thread_name(*me) : std::nullopt) {
     buffer_.log.is_worker = true;
-    buffer_.log.name = name_of(*me);
+    buffer_.log.name = std::move(*name);
   }
   now_.time = usage_read_at_;
   write({.what = step::usage}, now_);
@@ -43,8 +41,8 @@ void recorder::advance(nanoseconds time, bool needs_usage) {
   if (const auto wait = std::exchange(unnoted_wait, std::nullopt)) count_wait(*wait);
   if (chunk_) chunk_->begin.second += passing_chunks.items;
   passing_chunks = {};
-  if (const worker* const me = seat::current()) {
-    buffer_.log.pool_size = std::max(buffer_.log.pool_size, me->pool.size());
+  if (const worker* const me = context::current()) {
+    buffer_.log.pool_size = std::max(buffer_.log.pool_size, pool_size(*me));
   }
   now_.time = std::max(now_.time, time);
   if (!needs_usage && now_.time - usage_read_at_ < limits::usage_period) return;

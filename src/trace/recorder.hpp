@@ -17,12 +17,10 @@
 #include <vector>
 
 #include "filch/detail/task.hpp"
+#include "scheduler/hooks.hpp"
 #include "trace/buffer.hpp"
-#include "trace/hooks.hpp"
 
 namespace filch::detail::trace {
-
-[[nodiscard]] std::string name_of(const worker& thread);
 
 // Chunks of one loop that join the open chunk without a look at the clock, or a lock.
 struct untimed_chunks {

@@ -10,7 +10,7 @@
 #include <system_error>
 #include <utility>
 
-#include "core/fail.hpp"
+#include "common/fail.hpp"
 #include "filch/errors.hpp"
 #include "filch/trace.hpp"
 #include "trace/profile.hpp"

@@ -5,7 +5,8 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR CMAKE_CXX_FLAGS MATCHES "-fsanitize
 endif()
 
 get_target_property(library_sources filch SOURCES)
-list(FILTER library_sources INCLUDE REGEX "^(core|primitives|futures|composition)/")
+list(FILTER library_sources INCLUDE REGEX
+  "^(common|topology|queues|sleep|scheduler|loops|tasks|futures|flow)/")
 list(TRANSFORM library_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 
 set(suites

@@ -3,9 +3,9 @@
 #include <optional>
 #include <stdexcept>
 
-#include "composition/gates.hpp"
 #include "filch/graph.hpp"
 #include "filch/pipeline.hpp"
+#include "flow/gates.hpp"
 #include "support.hpp"
 
 namespace model {

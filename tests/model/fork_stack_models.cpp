@@ -2,8 +2,9 @@
 #include <forward_list>
 #include <utility>
 
-#include "core/scope.hpp"
 #include "filch/detail/fork_stack.hpp"
+#include "queues/scope.hpp"
+#include "queues/shared_fence.hpp"
 #include "support.hpp"
 
 namespace model {
@@ -56,7 +57,7 @@ class fixture {
     auto seen = forks_.look();
     if (may_force && !seen.has_public() && forks_.has_jobs(seen)) {
       static_cast<void>(is_needed(forks_.oldest(seen)));
-      forks_.force(seen);
+      forks_.force(seen, fence_);
       seen = forks_.look();
     }
     if (!seen.has_public()) return;
@@ -80,11 +81,12 @@ class fixture {
   }
 
   [[nodiscard]] bool is_needed(fork_stack::fork candidate) const {
-    return candidate.origin != nullptr && candidate.origin->is_needed_by(root_);
+    return candidate.origin != nullptr && candidate.origin->is_needed_by(&root_);
   }
 
   publishing policy_;
   fork_stack forks_{1};
+  filch::detail::shared_fence fence_;
   scope_stack scopes_;
   std::forward_list<scope_stack> others_;
   latch root_{1};

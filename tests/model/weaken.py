@@ -22,7 +22,7 @@ from sites import Change, rewrite
 
 HERE = Path(__file__).resolve().parent
 COPIED = ("CMakeLists.txt", "cmake", "include", "src", "tests/model")
-MODELLED = "include|src/(memory|core|primitives|futures|composition)"
+MODELLED = "include|src/(memory|topology|queues|sleep|scheduler|loops|tasks|futures|flow)"
 WEAKENED = re.compile(rf"({MODELLED})/(?!.*seam\.hpp).*\.[ch]pp")
 SELF_TESTS = ("litmus.", "checker.")
 LISTED_ROUND = 2  # changes that should survive are tried only in the first full round

@@ -12,9 +12,9 @@
 #include <numeric>
 #include <set>
 
-#include "core/neighbours.hpp"
 #include "pretend_machine.hpp"
 #include "support/support.hpp"
+#include "topology/neighbours.hpp"
 
 namespace filch::test {
 namespace {
@@ -274,20 +274,15 @@ TEST(Neighbours, AWalkMeetsEveryOtherThreadOnceNearestFirst) {
     row[i] = {{.id = i * 3}, static_cast<std::uint8_t>(4 - std::countr_zero(i) / 3)};
   }
   detail::neighbours map(row);
-  std::vector<std::byte> workers(cpus);
-  const auto worker_at = [&](std::size_t i) {
-    return reinterpret_cast<detail::worker*>(workers.data() + i);
-  };
-  const auto settle = [&](std::size_t i, std::size_t at) { map.settle(*worker_at(i), i, at * 3); };
+  const auto settle = [&](std::size_t i, std::size_t at) { map.settle(i, at * 3); };
   for (std::size_t i = 0; i < cpus; ++i) settle(i, cpus - 1 - i), settle(i, i);
   for (std::size_t i = 0; i < cpus; ++i) settle(i, i);
 
   for (std::size_t start = 0; start < cpus; start += 89) {
     std::set<std::size_t> met{start};
     int reach = 0;
-    for (detail::neighbours::walk walk(map, start, start * 7); const auto* next = walk.next();) {
-      const auto at =
-          static_cast<std::size_t>(reinterpret_cast<const std::byte*>(next) - &workers[0]);
+    detail::neighbours::walk walk(map, start, start * 7);
+    for (std::size_t at = walk.next(); at != detail::neighbours::nobody; at = walk.next()) {
       const int distance = (static_cast<int>(std::bit_width(at ^ start)) + 2) / 3;
       ASSERT_TRUE(met.insert(at).second && distance >= reach) << start << " to " << at;
       reach = distance;

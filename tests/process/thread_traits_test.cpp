@@ -205,7 +205,7 @@ TEST(ThreadTraits, AdoptFailsOnlyIfTheThreadStaysWorseOff) {
 }
 
 // Without privilege the worker cannot recover, so it must make way for a better one.
-TEST(ThreadTraits, DISABLED_AWorkerThatStaysWorseOffRetiresOnceIdle) {
+TEST(ThreadTraits, AWorkerThatStaysWorseOffRetiresOnceIdle) {
   expect_process([] {
     drop_privilege();
     const std::string wanted = describe_thread();

@@ -26,15 +26,20 @@ value interpreter::run_chain(const step& self) {
   stop.request_stop();
   promise<value> start;
   future<value> chain = start.get_future();
+  shared_future<value> before_stop;  // a stopped link does not wait for those before it
   for (std::uint32_t child = 0; child < self.children; ++child) {
     const auto link = [this, &self, child](value so_far) {
       return so_far * run_child(self, child);
     };
-    submit_options options{.stop = child == self.stops_at ? stop.get_token() : std::stop_token()};
-    chain = (self.choices + child) % 4 == 0 ? chain.share().then(link, std::move(options))
-                                            : std::move(chain).then(link, std::move(options));
+    if (child == self.stops_at) {
+      before_stop = chain.share();
+      chain = before_stop.then(link, {.stop = stop.get_token()});
+    } else {
+      chain = (self.choices + child) % 4 == 0 ? chain.share().then(link) : std::move(chain).then(link);
+    }
   }
   start.set_value({});
+  settle(before_stop);
   settle(chain);
   return chain.get();
 }

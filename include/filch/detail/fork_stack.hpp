@@ -19,6 +19,7 @@
 namespace filch::detail {
 
 struct scope;
+class shared_fence;
 
 // Work that lives in the frame of the thread that will wait for it.
 struct job {
@@ -34,7 +35,7 @@ class fork_stack {
 
   // Why the owner must leave the fast path after its next push.
   static constexpr std::uint32_t wanted = 1;   // a thief asks for the private jobs
-  static constexpr std::uint32_t alarm = 2;    // workers may be asleep: new work must be announced
+  static constexpr std::uint32_t alarm = 2;    // nobody is watching: new work must be announced
   static constexpr std::uint32_t tracing = 4;  // a recording wants to hear of forks
 
   static constexpr unsigned index_bits = 18;
@@ -141,13 +142,12 @@ class fork_stack {
   // Takes the oldest job, given `has_public`. False if the stack has changed.
   [[nodiscard]] bool steal(view seen) noexcept;
 
-  // Publishes for an owner that does not answer, given not `has_public`. False if the system
-  // refused the heavy fence.
-  bool force(view seen) noexcept;
+  // Publishes for an owner that does not answer, given not `has_public`.
+  void force(view seen, shared_fence& fence) noexcept;
 
   // The scope that new forks belong to. Only the owner touches it, so it keeps away from `bottom_`.
   const scope* current = nullptr;
-  // How many more forks may pass so. Only the owner touches it.
+  // How many more forks `passes_untimed` will let through. Only the owner touches it.
   std::int32_t untimed = 0;
 
  private:

@@ -113,9 +113,11 @@ class FILCH_API future_state : public task {
 
  private:
   class locked;
+  struct stop_watch;
 
   void run_claimed(worker& me, runner role) noexcept;
   void run_here(worker& me) noexcept;
+  void watch_stop() noexcept;
   void note_inputs() noexcept;
   [[nodiscard]] bool store_result(bool skip) noexcept;
   [[nodiscard]] bool mark_followed() noexcept;
@@ -135,16 +137,18 @@ class FILCH_API future_state : public task {
   void wait_alone(bool itself);
   void ensure_progress_alone();
 
-  // Four flags, then the number of holders.
-  static constexpr std::uint64_t one_holder = 16;
+  // Five flags, then the number of holders.
+  static constexpr std::uint64_t one_holder = 32;
 
   atomic<bool> locked_{false};  // guards `listeners_`, and the links of its own dependence
   atomic<std::uint64_t> flags_{2 * one_holder};
   latch done_{1};
-  scheduler* pool_ = nullptr;  // where it is queued, which lives until `done_` opens
+  scheduler* pool_ = nullptr;      // where it is queued, which lives until `done_` opens
+  worker* queued_with_ = nullptr;  // in that pool
   pool_id home_ = pool_id::none;
   link* listeners_ = nullptr;
   std::stop_token stop_;
+  stop_watch* stop_watch_ = nullptr;
 };
 
 struct abandon_state {

@@ -1,5 +1,5 @@
 // Nothing is recorded under the model checker.
-#include "trace/hooks.hpp"
+#include "scheduler/hooks.hpp"
 
 namespace filch::detail::trace {
 

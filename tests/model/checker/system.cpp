@@ -7,12 +7,12 @@
 #include "checker/chance.hpp"
 #include "checker/memory.hpp"
 #include "checker/trace.hpp"
-#include "core/process.hpp"
-#include "core/tuning.hpp"
+#include "common/tuning.hpp"
 #include "memory/storage.hpp"
 #include "platform/platform.hpp"
 #include "platform/thread_traits.hpp"
 #include "platform/topology.hpp"
+#include "scheduler/process.hpp"
 
 namespace {
 

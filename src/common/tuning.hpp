@@ -1,0 +1,130 @@
+// Every tuning constant. None affects correctness. The costs cited are rough, and are those of the
+// machine in docs/performance.md.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "filch/detail/seam.hpp"
+
+namespace filch::detail::tuning {
+
+inline constexpr nanoseconds microsecond = 1'000;
+inline constexpr nanoseconds millisecond = 1'000'000;
+
+// ---- Sleeping
+
+// A park and its wake cost the two threads about 15 us, and the wake arrives some 50 us late.
+inline constexpr nanoseconds shortest_spin = 10 * microsecond;
+inline constexpr nanoseconds longest_spin = 100 * microsecond;
+
+// Starting a thread costs about 100 us, which is nothing against these.
+inline constexpr nanoseconds spare_lifetime = 500 * millisecond;
+inline constexpr nanoseconds worker_lifetime = 5'000 * millisecond;
+
+// A caller that drops in for less than the cost of a park and a wake displaces nobody.
+inline constexpr nanoseconds surplus_grace = 20 * microsecond;
+
+// A refusal costs system calls too. While other threads run, ask no more often than this.
+inline constexpr nanoseconds refusal_pause = millisecond;
+
+// An announcement costs about 50 ns, and raising a lowered alarm may take a heavy fence. So while a
+// slot is free, a thread announces this many pushes before it lowers its alarm.
+inline constexpr unsigned announcements = 16;
+
+// How many threads a woken one wakes in its turn. A wake costs the waker about a third of its
+// latency, so the third is sent as the first arrives.
+inline constexpr std::size_t fan_out = 3;
+
+// A thread that has searched this long takes itself off the board. Between two loops it does not.
+inline constexpr nanoseconds listed_while_idle = 5 * microsecond;
+
+// In a pool that is never idle, the board is swept at most this often: about 0.2% of its time.
+inline constexpr nanoseconds sweep_period = 2 * millisecond;
+
+// ---- Stealing
+
+// A look costs the victim a cache miss, a steal several, and each task that moves two or three. A
+// thief whose recent loot took less time than that doubles its pause between looks.
+inline constexpr nanoseconds steal_cost = microsecond;
+inline constexpr nanoseconds task_move_cost = 250;
+inline constexpr nanoseconds most_steal_profit = 100 * microsecond;
+inline constexpr nanoseconds shortest_patience = 200;
+inline constexpr nanoseconds longest_patience = 25 * microsecond;
+
+// Enough tasks for those of half a microsecond to show a profit.
+inline constexpr std::size_t sample_batch = 4;
+
+// Forcing costs about 4 us, so wait as long for the owner to answer.
+inline constexpr nanoseconds force_delay = 4 * microsecond;
+
+// Victims in one look, so that its cost does not grow with the pool.
+inline constexpr std::size_t callers_per_look = 4;
+inline constexpr std::size_t threads_per_look = 8;
+
+// The same for a thread that has work, and looks only for more urgent work.
+inline constexpr std::size_t victims_per_glance = 3;
+// How many of the nearest threads a thief considers before any other.
+inline constexpr std::size_t neighbours_per_look = 32;
+
+// Pieces of work between two fair turns, at which the oldest task of some caller comes first.
+inline constexpr unsigned fairness_period = 64;
+// Turns between two at which that of any worker does: from the least to the most.
+inline constexpr std::size_t least_deep_period = 4;
+inline constexpr std::size_t most_deep_period = 256;
+// After this many turns that a waiter could not give, it leaves its work to a thread that can.
+inline constexpr unsigned turns_declined = 256;
+
+// Reading this many queued tasks is quicker than keeping an index of them.
+inline constexpr std::size_t unindexed_tasks = 64;
+
+// A task that was cancelled, or run by `get`, stays queued. Purge when half are, but not for a few.
+inline constexpr std::size_t spent_tasks_kept = 32;
+
+// ---- Priorities
+
+// A look for higher work costs a few cache misses.
+inline constexpr nanoseconds priority_check = 10 * microsecond;
+
+// Work that has paused for higher work this long runs for a turn anyway. So it gets a tenth of a
+// thread, and a lock that it holds is released in the end.
+inline constexpr nanoseconds longest_pause = 9 * millisecond;
+inline constexpr nanoseconds turn_after_pause = millisecond;
+
+// ---- Loops
+
+// Handing out a share and collecting it takes about three cache-line round trips: 350 ns at best.
+inline constexpr nanoseconds worth_sharing = 750;
+inline constexpr nanoseconds least_share = 1'500;
+// Taking a unit from a counter that another thread uses too takes about one round trip.
+inline constexpr nanoseconds worth_dealing = 150;
+// An awake worker has claimed an offer by now, and often finished it. Asking sooner would slow it.
+inline constexpr nanoseconds claim_time = 500;
+// The waker pays about 7 us, and the worker arrives some 50 us later.
+inline constexpr nanoseconds worth_waking = 60 * microsecond;
+
+// Shorter than this, a loop gets one thread for each `least_share`, and no more than the cores.
+inline constexpr nanoseconds brief_loop = 4 * worth_waking;
+
+// Where sharing brief loops loses time, one part in this many of their time goes on trying again.
+inline constexpr nanoseconds retry_ratio = 32;
+// A few time slices, so that one preempted worker does not wipe out what sharing has saved.
+inline constexpr nanoseconds most_savings = 8 * millisecond;
+
+// A chunk costs about 40 ns of forking and timing. The longest bounds how late a stop is seen.
+inline constexpr nanoseconds shortest_chunk = 2 * microsecond;
+inline constexpr nanoseconds longest_chunk = 20 * microsecond;
+inline constexpr std::uint64_t chunk_growth = 4;
+
+// Cost hidden in 1% of a range still spans five chunks on two threads.
+inline constexpr std::uint64_t chunks_per_thread = 256;
+// Once a call site has had this many calls in a row with no chunk far slower than its estimate, few
+// chunks do. That saves 5% of a 200 us loop.
+inline constexpr std::uint8_t calls_to_prove_even = 4;
+inline constexpr std::uint64_t even_chunks_per_thread = 8;
+
+// A call site believes an expensive call at once and forgets it at this rate, so that one which
+// alternates is not run serially.
+inline constexpr float cost_decay = 0.75F;
+
+}  // namespace filch::detail::tuning

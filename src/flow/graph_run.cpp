@@ -1,0 +1,213 @@
+// Running a graph. docs/graphs.md has the design.
+//
+// Invariant: a node is made ready by the one thread that counts off its last predecessor, and is
+// then in one list, whose head is with a thread or in a deque. So the run is finished when it has
+// no task left.
+#include <algorithm>
+
+#include "common/fail.hpp"
+#include "flow/graph_state.hpp"
+
+namespace filch::detail {
+
+class node_runner {
+ public:
+  node_runner(graph_state& graph, worker& me, runner role) noexcept
+      : graph_(graph), stop_(graph.flow_->stop), stint_(*graph.flow_, me, role) {}
+
+  void work(graph_node* ready) noexcept {
+    do {
+      if (ready->more != nullptr) share(*std::exchange(ready->more, nullptr));
+      ready = step(*ready);
+      if (ready == nullptr) ready = static_cast<graph_node*>(stint_.take_back());
+    } while (ready != nullptr && stint_.goes_on_to(*ready));
+  }
+
+  // For ready nodes that will not run. All that is left unfinished depends on such a node.
+  static graph_node* abandon(graph_node* list) noexcept {
+    for (; list != nullptr; list = list->more) list->changed = true;
+    return nullptr;
+  }
+
+ private:
+  // A deque starts with room for 64, and a thief takes up to 32 at once. Past this many, nodes
+  // share an entry, so that no shape of graph makes a deque grow.
+  static constexpr std::size_t most_queued = 48;
+
+  void share(graph_node& list) noexcept {
+    for (graph_node* rest = &list; rest != nullptr;) {
+      graph_node& entry = *rest;
+      rest = entry.more != nullptr && stint_.backlog() < most_queued
+                 ? std::exchange(entry.more, nullptr)
+                 : nullptr;
+      if (!stint_.queue(entry)) abandon(&entry);
+    }
+  }
+
+  // Returns the nodes that it has made ready.
+  FILCH_INLINE graph_node* step(graph_node& node) noexcept {
+    // Each count waits for the one before, so their cache misses would not overlap by themselves.
+    const node_span followers = graph_.followers(node);
+    for (const graph_node* next : followers) platform::prefetch(&next->pending);
+    if (stop_.is_due() || !(trace::is_on() ? visit_recorded(node) : visit(node))) {
+      return abandon(&node);
+    }
+    node.changed = false;
+    if (graph_node* const head = head_to_repeat(node)) return head;
+
+    node_list ready;
+    for (graph_node* next : followers) {
+      if (next->count_down()) ready.append(*next);
+    }
+    if (ready.first() != ready.last() && stint_.backlog() > most_queued) {
+      ready.last()->more = static_cast<graph_node*>(stint_.take_back());
+    }
+    return ready.first();
+  }
+
+  // Its `more` was cleared when it last ran.
+  [[nodiscard]] graph_node* head_to_repeat(const graph_node& node) const noexcept {
+    if (node.kind != node_kind::loop_end) return nullptr;
+    auto* const head = static_cast<graph_node*>(node.callable);
+    return graph_.branches_->is_led_to(*head) ? head : nullptr;
+  }
+
+  [[nodiscard]] bool is_passed_over(const graph_node& node) const noexcept {
+    return graph_.branches_ && !graph_.branches_->is_led_to(node);
+  }
+
+  // False if the node did not finish.
+  FILCH_INLINE bool visit(graph_node& node) noexcept {
+    if (is_passed_over(node)) return true;
+    if (!call(node)) return false;
+    if (graph_.branches_) graph_.branches_->lead_on(node, choice_);
+    return true;
+  }
+
+  FILCH_COLD bool visit_recorded(graph_node& node) noexcept {
+    const auto [name, where] =
+        is_passed_over(node) ? graph_state::caption{} : graph_.caption_of(node);
+    const trace::piece recorded(&node, graph_.flow_, {trace::kind::node, name, where});
+    const bool finished = visit(node);
+    if (const graph_node* const head = head_to_repeat(node)) {
+      trace::precede(head);
+    } else {
+      for (const graph_node* next : graph_.followers(node)) trace::precede(next);
+    }
+    return finished;
+  }
+
+  FILCH_INLINE bool call(graph_node& node) noexcept {
+    FILCH_TRY {
+      if (node.kind == node_kind::nested) [[unlikely]] {
+        graph_state::run_as_node(*static_cast<graph_state::nested_graph*>(node.callable), stop_);
+        return !stop_.is_due();
+      }
+      choice_ = node.invoke(node.callable);
+      return true;
+    }
+    FILCH_CATCH_ALL { return stop_.fail(); }
+  }
+
+  graph_state& graph_;
+  halt& stop_;
+  flow::stint stint_;
+  std::uint64_t choice_ = 0;
+};
+
+void graph_node::execute(worker& me, runner role) noexcept {
+  node_runner(*owner, me, role).work(this);
+}
+
+graph_state::claim::claim(graph_state& graph) : graph_(graph) {
+  if (graph.is_running_.exchange(true, acquire)) {
+    raise_misuse("a graph was run while it was already running");
+  }
+}
+
+graph_node* graph_state::arm_all() noexcept {
+  changed_ = nullptr;
+  if (branches_) branches_->arm([](const graph_node&) { return true; });
+  node_list ready;
+  for (graph_node* each : roots_) ready.append(*each);
+  return ready.first();
+}
+
+// Each changed node waits for its changed predecessors alone.
+graph_node* graph_state::arm_changed() noexcept {
+  graph_node* const changed = std::exchange(changed_, nullptr);
+  for (graph_node* node = changed; node != nullptr; node = node->more) {
+    const auto spread_to = [node](graph_node* next) {
+      if (!std::exchange(next->changed, true)) next->more = std::exchange(node->more, next);
+    };
+    std::ranges::for_each(followers(*node), spread_to);
+    if (node->kind == node_kind::loop_end) spread_to(static_cast<graph_node*>(node->callable));
+    node->pending.store(0, relaxed);
+  }
+  for (graph_node* node = changed; node != nullptr; node = node->more) {
+    for (graph_node* next : followers(*node)) {
+      next->pending.store(next->pending.load(relaxed) + 1, relaxed);
+    }
+  }
+  if (branches_) branches_->arm([](const graph_node& node) { return node.changed; });
+  node_list ready;
+  for (graph_node* rest = changed; rest != nullptr;) {
+    graph_node& node = *std::exchange(rest, rest->more);
+    if (node.pending.load(relaxed) != 0) continue;
+    node.rearm();
+    ready.append(node);
+  }
+  return ready.first();
+}
+
+// After a run that was cut short: restores the counts, and lists what was left unfinished.
+void graph_state::recover() noexcept {
+  if (branches_) branches_->recover();
+  for (graph_node* each : nodes_) {
+    each->rearm();
+    if (std::exchange(each->changed, false)) note_changed(*each);
+  }
+}
+
+void graph_state::record_start(const graph_node* ready) const noexcept {
+  for (const graph_node* each : nodes_) trace::reset(each);
+  if (branches_) {
+    for (const graph_node& each : branches_->loop_ends()) trace::reset(&each);
+  }
+  for (; ready != nullptr; ready = ready->more) trace::precede(ready);
+}
+
+void graph_state::run_from(graph_node* ready, halt& stop) noexcept {
+  if (ready == nullptr) return;
+  if (trace::is_on()) record_start(ready);
+  flow tasks(stop);
+  flow_ = &tasks;
+  stop.error.guard([&] {
+    tasks.run(*ready);
+    ready = nullptr;
+  });
+  flow_ = nullptr;
+  node_runner::abandon(ready);
+  for (nested_graph& each : nested_) version_ += std::exchange(each.changed_in_run, false) ? 1 : 0;
+  if (stop.is_due()) recover();
+}
+
+void graph_state::run_as_node(nested_graph& nested, halt& stop) {
+  graph_state& inner = *nested.inner;
+  const claim held(inner);
+  // An earlier node may have edited it.
+  if (const std::string why = inner.plan(); !why.empty()) raise_invalid_argument(why.c_str());
+  inner.run_from(inner.arm_all(), stop);
+  nested.changed_in_run |= nested.catch_up();
+}
+
+status graph_state::run(run_extent extent, const std::stop_token& stop, std::string& refusal) {
+  const claim held(*this);
+  refusal = plan_with_nested();
+  if (!refusal.empty()) return status::invalid_argument;
+  halt reason(stop);
+  run_from(extent == run_extent::all ? arm_all() : arm_changed(), reason);
+  return reason.report();
+}
+
+}  // namespace filch::detail

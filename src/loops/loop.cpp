@@ -1,0 +1,129 @@
+// Starting a loop: checking its options, and deciding whether it is worth any other thread.
+#include "loops/loop.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include "loops/loop_solo.hpp"
+#include "scheduler/interface.hpp"
+
+namespace filch::detail {
+
+void loop::run_serially(pacer& pace, part whole) noexcept {
+  if (spec_.reduction != nullptr && whole.size() > pace.chunk()) {
+    if (stopped()) return;
+    return halve(whole, midpoint(whole.begin, whole.end), [&](part left, part right) {
+      run_serially(pace, left);
+      run_serially(pace, right);
+    });
+  }
+  while (whole.size() != 0 && !stopped()) {
+    const std::uint64_t size = std::min(whole.size(), pace.chunk());
+    run_chunk(pace, {whole.begin, whole.begin + size, whole.result});
+    whole.begin += size;
+    if (worker* const me = context::current(); me != nullptr && give_way(*me)) pace.interrupt();
+  }
+}
+
+namespace {
+
+division division_for(schedule chosen, bool is_limited) noexcept {
+  if (chosen == schedule::fixed) return division::slices;
+  if (chosen == schedule::dynamic) return division::units;
+  return is_limited ? division::chunks : division::halves;
+}
+
+// Returns the time spent on items, or 0 if that was not measured.
+nanoseconds dispatch(loop& work, const loop_options& options, bool is_even, void* result) {
+  const context here;
+  worker& me = here.me;
+  give_way(me);
+  const part whole{0, work.spec().units, result};
+  const std::size_t size = pool_size(me);
+  // A limit above the size counts too, since spares and other callers may come to steal.
+  const bool is_limited = options.max_threads != 0;
+  const auto threads = static_cast<std::uint16_t>(
+      is_limited ? std::min<std::uint64_t>(options.max_threads.value(), size) : size);
+  const division how = division_for(options.schedule, is_limited);
+
+  const float unit_cost = work.unit_cost();
+  const float cost = unit_cost * static_cast<float>(whole.size());
+  if (how == division::slices || cost < 0 || cost >= tuning::brief_loop) {
+    // Threads beyond the cores are left to come one by one as thieves, if the loop lasts.
+    const auto members =
+        how == division::halves
+            ? static_cast<std::uint16_t>(std::min<std::size_t>(threads, pool_cpus(me)))
+            : threads;
+    return run_shared(me, work, whole,
+                      {chunk_sizes(whole.size(), threads, unit_cost, is_even), members, how});
+  }
+  const std::optional<waking> wakes = worth_of_sharing(me, how, whole.size(), unit_cost);
+  if (!wakes) return solo(me, work, threads, how).run(whole);
+
+  const auto expected = static_cast<nanoseconds>(cost);
+  const auto useful = static_cast<std::size_t>(expected / tuning::least_share) + 2;
+  const auto members =
+      static_cast<std::uint16_t>(std::min({std::size_t{threads}, useful, pool_cpus(me)}));
+  const nanoseconds start = platform::now();
+  const nanoseconds worked =
+      run_shared(me, work, whole,
+                 {chunk_sizes(whole.size(), members, unit_cost, is_even), members, how, *wakes});
+  // Time spent on items includes any that a worker spent preempted, so the estimate bounds it.
+  loop_ledger.for_cost(expected).record(std::min(worked, expected * 5 / 4) -
+                                        (platform::now() - start));
+  return worked;
+}
+
+// Written only when it moves, so that threads which share a call site do not fight over it.
+void learn(call_site& site, float before, float measured) noexcept {
+  const float after = std::max(measured, before * tuning::cost_decay);
+  if (before < 0 || std::abs(after - before) > before / 8) {
+    site.nanoseconds_per_item.store(after, relaxed);
+  }
+}
+
+const char* refusal_of(const loop_options& options) noexcept {
+  if (options.grain.negative()) return "the grain is negative";
+  if (options.max_threads.negative()) return "max_threads is negative";
+  if (options.schedule < schedule::adaptive || options.schedule > schedule::dynamic) {
+    return "the schedule is none of adaptive, fixed and dynamic";
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+struct history_access {
+  static call_site& site(loop_history& history) noexcept { return history.site_; }
+};
+
+loop_report run_loop(loop_spec& spec, const loop_options& options, call_site& own_site,
+                     void* result) {
+  if (const char* refusal = refusal_of(options)) return {status::invalid_argument, refusal};
+  if (options.grain != 0) spec.grain = options.grain.value();
+  spec.units = spec.grain <= 1 || spec.items == 0 ? spec.items : (spec.items - 1) / spec.grain + 1;
+
+  call_site& site = options.history != nullptr ? history_access::site(*options.history) : own_site;
+  const float item_cost = site.nanoseconds_per_item.load(relaxed);
+  const std::uint8_t even_calls = site.even_calls.load(relaxed);
+  loop work(spec, options, item_cost * static_cast<float>(std::min(spec.grain, spec.items)));
+  if (spec.items != 0 && !work.stopped()) {
+    const trace::looping traced(&work, [&] {
+      return std::pair(trace::loop_shape{static_cast<trace::loop_kind>(options.schedule),
+                                         spec.items, spec.grain, options.max_threads.value()},
+                       trace::label{trace::kind::loop, options.name, spec.where});
+    });
+    const bool is_even = even_calls >= tuning::calls_to_prove_even;
+    const nanoseconds worked = dispatch(work, options, is_even, result);
+    work.error.rethrow();
+    if (worked > 0 && !work.stopped()) {
+      learn(site, item_cost, static_cast<float>(worked) / static_cast<float>(spec.items));
+      if (work.was_uneven() ? even_calls != 0 : !is_even) {
+        site.even_calls.store(work.was_uneven() ? 0 : even_calls + 1, relaxed);
+      }
+    }
+  }
+  return {work.stopped() ? status::cancelled : status::done};
+}
+
+}  // namespace filch::detail

@@ -1,0 +1,125 @@
+// One running loop or reduction, and how it spreads over threads.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "common/first_error.hpp"
+#include "filch/detail/loop.hpp"
+#include "loops/pacer.hpp"
+#include "scheduler/hooks.hpp"
+#include "scheduler/interface.hpp"
+
+namespace filch::detail {
+
+// A run of units, and where a reduction puts their result.
+struct part {
+  [[nodiscard]] std::uint64_t size() const noexcept { return end - begin; }
+
+  std::uint64_t begin;
+  std::uint64_t end;
+  void* result;
+};
+
+// Its members are read by every thread of the loop, and share one cache line.
+class alignas(line_pair / 2) loop {
+ public:
+  loop(const loop_spec& spec, const loop_options& options, float expected_unit_cost) noexcept
+      : spec_(spec),
+        stop_(options.stop.stop_possible() ? &options.stop : nullptr),
+        progress_(options.progress),
+        unit_cost_(expected_unit_cost) {}
+
+  [[nodiscard]] const loop_spec& spec() const noexcept { return spec_; }
+
+  // Once true it stays true, so a part that ends with it false has its whole result.
+  [[nodiscard]] bool stopped() const noexcept {
+    return error.failed() || (stop_ != nullptr && stop_->stop_requested());
+  }
+
+  void run_chunk(const part& chunk) noexcept {
+    if (trace::is_on()) [[unlikely]] {
+      const std::uint64_t first = spec_.offset_of(chunk.begin);
+      trace::note_chunk(this, first, spec_.offset_of(chunk.end) - first);
+    }
+    error.guard([&] {
+      spec_.run(spec_, chunk.begin, chunk.end, chunk.result);
+      if (progress_ != nullptr) {
+        progress_->fetch_add(spec_.offset_of(chunk.end) - spec_.offset_of(chunk.begin), release);
+      }
+    });
+  }
+
+  void run_chunk(pacer& pace, const part& chunk) noexcept {
+    const nanoseconds took = pace.time(chunk.size(), [&] { run_chunk(chunk); });
+    const float expected = unit_cost_ * static_cast<float>(chunk.size());
+    if (static_cast<float>(took - tuning::longest_chunk) > 4 * expected && !was_uneven()) {
+      uneven_.store(true, relaxed);
+    }
+  }
+
+  // The call site's estimate in nanoseconds, or negative.
+  [[nodiscard]] float unit_cost() const noexcept { return unit_cost_; }
+  [[nodiscard]] bool was_uneven() const noexcept { return uneven_.load(relaxed); }
+
+  // Calls `run(left, right)` with the two sides of `middle`, then combines their results.
+  template <class Run>
+  void halve(part whole, std::uint64_t middle, const Run& run) noexcept {
+    const part left{whole.begin, middle, whole.result};
+    if (spec_.reduction == nullptr) return run(left, part{middle, whole.end, nullptr});
+    spec_.reduction->with_results(1, [&](std::byte* result, std::size_t) {
+      run(left, part{middle, whole.end, result});
+      merge(whole.result, result);
+    });
+  }
+
+  void merge(void* left, void* right) noexcept {
+    if (!stopped()) error.guard([&] { spec_.reduction->merge(spec_, left, right); });
+  }
+
+  // Runs a part on this thread, in paced chunks.
+  void run_serially(pacer& pace, part whole) noexcept;
+
+  first_error error;
+
+ private:
+  const loop_spec& spec_;
+  const std::stop_token* const stop_;
+  std::atomic<std::uint64_t>* const progress_;
+  const float unit_cost_;
+  atomic<bool> uneven_{false};  // only a hint
+};
+
+// How the members of a team divide a loop.
+enum class division : std::uint8_t {
+  halves,  // each starts on an even share, and forks halves of it for whoever comes free
+  slices,  // each runs an even share
+  units,   // each takes the next unit from a counter
+  chunks   // each takes the next paced chunk from a counter
+};
+
+// Which sleeping threads a loop wakes, until it has run for longer than a brief one should.
+enum class waking : std::uint8_t { nobody, its_team, anybody };
+
+struct team_plan {
+  chunk_sizes chunks;
+  std::uint16_t members;
+  division how;
+  waking wakes = waking::anybody;
+};
+
+// Each of these runs `whole` and returns the time that threads spent on its items, if measured.
+
+// On a team. A reduction must divide by `halves`.
+nanoseconds run_in_team(worker& me, loop& work, part whole, const team_plan& plan) noexcept;
+
+// A reduction that divides in any other way.
+nanoseconds reduce_in_blocks(worker& me, loop& work, part whole, const team_plan& plan) noexcept;
+
+inline nanoseconds run_shared(worker& me, loop& work, part whole, const team_plan& plan) noexcept {
+  return work.spec().reduction == nullptr || plan.how == division::halves
+             ? run_in_team(me, work, whole, plan)
+             : reduce_in_blocks(me, work, whole, plan);
+}
+
+}  // namespace filch::detail

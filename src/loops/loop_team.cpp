@@ -1,0 +1,228 @@
+// Spreading a loop over threads.
+//
+// A loop is a tree of forks. The right side of a fork that stands for other members of the team is
+// offered straight to the first of them, if that thread is idle; any other goes on the fork stack.
+// Either way the forker takes it back if it is still there when the left side is done, so a loop
+// never waits for a thread that did not come, and no thread hands out more than log2 P shares. A
+// thread that waits for one side helps with any part of the loop, so the loop needs no spare.
+//
+// A `fixed` loop in a pool with a placement keeps each slice at home: slice i is for the thread of
+// rank i, whoever calls. A forker keeps the side that holds its own slice, sends the other to the
+// first idle thread in it, and never takes it back. Only a side whose threads are all busy is
+// forked.
+#include "common/fail.hpp"
+#include "loops/loop.hpp"
+#include "loops/team.hpp"
+#include "scheduler/interface.hpp"
+
+namespace filch::detail {
+namespace {
+
+// Some members of the team, and their units.
+struct share {
+  share(part range, unsigned first_member, unsigned most_members) noexcept
+      : units(range),
+        first(static_cast<std::uint16_t>(first_member)),
+        members(
+            static_cast<std::uint16_t>(std::clamp<std::uint64_t>(most_members, 1, range.size()))) {}
+
+  [[nodiscard]] bool has(std::size_t member) const noexcept { return member - first < members; }
+
+  part units;
+  std::uint16_t first;
+  std::uint16_t members;
+};
+
+template <bool KeepsHomes>
+class team {
+ public:
+  team(worker& caller, loop& work, part whole, const team_plan& plan) noexcept
+      : work_(work),
+        plan_(plan),
+        caller_rank_(rank_of(caller)),
+        end_(whole.end),
+        next_(whole.begin) {}
+
+  // Unless `offering`, other members get their shares only by stealing them.
+  void run(worker& me, pacer& pace, share mine, bool offering) noexcept {
+    if (work_.stopped()) return;
+    if (mine.members == 1 && (plan_.how != division::halves || mine.units.size() <= pace.chunk())) {
+      if (KeepsHomes && offering && !mine.has(rank_of(me))) return hand_on(me, pace, mine);
+      return run_leaf(me, pace, mine.units);
+    }
+    if (plan_.how >= division::units && next_.load(relaxed) >= end_) return;
+    const unsigned kept = (mine.members + 1U) / 2;
+    work_.halve(mine.units, middle_of(mine, kept), [&](part left, part right) {
+      share here(left, mine.first, kept);
+      share there(right, mine.first + kept, mine.members - kept);
+      if (KeepsHomes && there.has(rank_of(me))) std::swap(here, there);
+      fork(me, pace, here, there, offering && mine.members > 1);
+    });
+  }
+
+ private:
+  // One cache line.
+  struct alignas(line_pair / 2) forked_share : offer {
+    forked_share(team& whole, share theirs) noexcept
+        : offer(&run_elsewhere),
+          first(theirs.first),
+          members(theirs.members),
+          owner(whole),
+          units(theirs.units) {}
+
+    static void run_elsewhere(job& self) noexcept {
+      auto& forked = static_cast<forked_share&>(self);
+      current_forks = nullptr;
+      trace::begin_share();
+      pacer pace(forked.owner.plan_.chunks);
+      forked.owner.run(*context::current(), pace, share(forked.units, forked.first, forked.members),
+                       true);
+      if (forked.owner.is_timed()) forked.worked = pace.worked;
+    }
+
+    std::uint16_t first;
+    std::uint16_t members;
+    team& owner;
+    union {
+      part units;
+      nanoseconds worked;  // once it is done
+    };
+  };
+
+  // A slice that reaches the body whole has no use for a clock.
+  [[nodiscard]] bool is_timed() const noexcept {
+    return plan_.how != division::slices || !work_.spec().whole_slices;
+  }
+
+  // Where `kept` of the share's members end. Each member has at least one unit.
+  [[nodiscard]] std::uint64_t middle_of(share whole, unsigned kept) const noexcept {
+    const part units = whole.units;
+    if (whole.members == 1 || work_.spec().reduction != nullptr) {
+      return midpoint(units.begin, units.end);
+    }
+    return units.begin + units.size() / whole.members * kept +
+           std::min<std::uint64_t>(units.size() % whole.members, kept);
+  }
+
+  void fork(worker& me, pacer& pace, share left, share right, bool offering) noexcept {
+    forked_share forked(*this, right);
+    const waking wakes = pace.worked < tuning::brief_loop ? plan_.wakes : waking::anybody;
+    worker* const target = offering ? offer_to_member(me, forked, wakes) : nullptr;
+    fork_stack& forks = forks_of(me);
+    const fork_stack::index at = forks.depth();
+    const bool pushed = target == nullptr && (at < forks.capacity() || forks.grow());
+    if (pushed) share_forks(me, forks.push(at, forked), wakes == waking::anybody);
+
+    run(me, pace, left, offering);
+
+    const bool is_mine = target != nullptr ? !KeepsHomes && take_back_offer(*target, forked)
+                                           : !pushed || forks.pop_private(at) || forks.reclaim();
+    if (is_mine) {
+      // Offering it again, member by member, would cost this thread in proportion to the team.
+      if (plan_.how == division::halves) right.members = 1;
+      return run(me, pace, right, false);
+    }
+    collect(me, pace, forked);
+  }
+
+  // For a thread that has come down to a slice which is not its own.
+  void hand_on(worker& me, pacer& pace, share slice) noexcept {
+    forked_share forked(*this, slice);
+    if (send_home(me, forked) == nullptr) return run_leaf(me, pace, slice.units);
+    collect(me, pace, forked);
+  }
+
+  void collect(worker& me, pacer& pace, forked_share& forked) const noexcept {
+    trace::end_chunk();
+    wait_for_job(me, forked.done, this);
+    if (is_timed()) pace.worked += forked.worked;
+    pace.interrupt();
+  }
+
+  static worker* send_home(worker& me, forked_share& forked) noexcept {
+    for (std::size_t rank = forked.first, end = rank + forked.members; rank < end; ++rank) {
+      if (worker* const target = offer_to(me, rank, forked, reach::parked, {})) return target;
+    }
+    return nullptr;
+  }
+
+  worker* offer_to_member(worker& me, forked_share& forked, waking wakes) const noexcept {
+    if (KeepsHomes) return send_home(me, forked);
+    return offer_to(me, rank_of_member(forked.first, caller_rank_), forked,
+                    wakes != waking::nobody ? reach::parked_if_room : reach::awake,
+                    {this, &work_, &work_.spec(), &work_.spec() + 1});
+  }
+
+  void run_leaf(worker& me, pacer& pace, part units) noexcept {
+    if (give_way(me)) pace.interrupt();
+    switch (plan_.how) {
+      case division::halves:
+        return work_.run_chunk(pace, units);
+      case division::slices:
+        return is_timed() ? work_.run_serially(pace, units) : work_.run_chunk(units);
+      case division::units:
+        pace.time(1, [&] { drain_units(me); });
+        return;
+      case division::chunks:
+        return drain_chunks(me, pace);
+    }
+  }
+
+  // Relaxed: the counter only deals out numbers.
+  void drain_chunks(worker& me, pacer& pace) noexcept {
+    while (!work_.stopped()) {
+      part taken{next_.load(relaxed), 0, nullptr};
+      do {
+        if (taken.begin >= end_) return;
+        taken.end = taken.begin + std::min(pace.chunk(), end_ - taken.begin);
+      } while (!next_.compare_exchange_weak(taken.begin, taken.end, relaxed));
+      work_.run_chunk(pace, taken);
+      if (give_way(me)) pace.interrupt();
+    }
+  }
+
+  void drain_units(worker& me) noexcept {
+    while (!work_.stopped()) {
+      const std::uint64_t unit = next_.fetch_add(1, relaxed);
+      if (unit >= end_) return;
+      work_.run_chunk({unit, unit + 1, nullptr});
+      give_way(me);
+    }
+  }
+
+  loop& work_;
+  const team_plan plan_;
+  const std::size_t caller_rank_;
+  const std::uint64_t end_;
+  alignas(line_pair) atomic<std::uint64_t> next_;
+};
+
+template <bool KeepsHomes>
+FILCH_INLINE nanoseconds lead_team(worker& me, loop& work, part whole,
+                                   const team_plan& plan) noexcept {
+  team<KeepsHomes> everyone(me, work, whole, plan);
+  const entered_scope inside(me, &everyone);
+  const slot working(me);
+  pacer pace(plan.chunks);
+  everyone.run(me, pace, share(whole, 0, plan.members), true);
+  return pace.worked;
+}
+
+FILCH_NOINLINE nanoseconds lead_team_at_home(worker& me, loop& work, part whole,
+                                             const team_plan& plan) noexcept {
+  return lead_team<true>(me, work, whole, plan);
+}
+
+}  // namespace
+
+nanoseconds run_in_team(worker& me, loop& work, part whole, const team_plan& plan) noexcept {
+  if (!reserve_scope(me)) {
+    work.error.guard(raise_out_of_memory);
+    return 0;
+  }
+  return plan.how == division::slices && pool_is_placed(me)
+             ? lead_team_at_home(me, work, whole, plan)
+             : lead_team<false>(me, work, whole, plan);
+}
+
+}  // namespace filch::detail

@@ -1,0 +1,111 @@
+#include "filch/detail/fork_stack.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include "queues/shared_fence.hpp"
+
+namespace filch::detail {
+
+constinit thread_local fork_stack* current_forks = nullptr;
+
+struct fork_stack::array {
+  explicit array(index capacity) : slots(capacity) {}
+
+  std::vector<slot> slots;
+  std::unique_ptr<array> outgrown;
+};
+
+fork_stack::fork_stack(index capacity) : capacity_(capacity), arrays_(new array(capacity)) {
+  own_slots_ = arrays_->slots.data();
+  slots_.store(own_slots_, relaxed);
+}
+
+fork_stack::~fork_stack() { delete arrays_; }
+
+bool fork_stack::grow() noexcept {
+  if (capacity_ == max_depth) return false;
+  const index capacity = std::min(2 * capacity_, max_depth);
+  array* bigger = nullptr;
+  FILCH_TRY { bigger = new array(capacity); }
+  FILCH_CATCH_ALL { return false; }
+  for (index i = 0; i < capacity_; ++i) {
+    bigger->slots[i].work.store(own_slots_[i].work.load(relaxed), relaxed);
+    bigger->slots[i].origin.store(own_slots_[i].origin.load(relaxed), relaxed);
+  }
+  bigger->outgrown.reset(arrays_);
+  arrays_ = bigger;
+  capacity_ = capacity;
+  own_slots_ = bigger->slots.data();
+  slots_.store(own_slots_, release);  // to `oldest`
+  return true;
+}
+
+std::uint64_t fork_stack::view::moved_to(index new_top, index new_split,
+                                         bool force) const noexcept {
+  return std::uint64_t{new_split} << split_shift | ((word_ + tag_one) & tag_mask) |
+         (force ? forcing_bit : 0) | new_top;
+}
+
+// Both of the owner's changes also end a force in progress, whose thief then loses its CAS. They
+// release the jobs left public to `look`.
+
+bool fork_stack::reclaim() noexcept {
+  const index at = depth();
+  view seen{ends_.load(relaxed)};
+  while (!ends_.compare_exchange_weak(
+      seen.word_, seen.moved_to(std::min(seen.top(), at), std::min(seen.split(), at)), acq_rel,
+      relaxed)) {
+  }
+  return seen.top() <= at;
+}
+
+void fork_stack::publish() noexcept {
+  const index bottom = depth();
+  view seen{ends_.load(relaxed)};
+  while ((seen.split() != bottom || seen.forcing()) &&
+         !ends_.compare_exchange_weak(seen.word_, seen.moved_to(seen.top(), bottom), release,
+                                      relaxed)) {
+  }
+}
+
+// Raising is seq_cst for the sake of `alarm`, and a fence follows its lowering: see
+// sleep/work_board.hpp.
+
+void fork_stack::lower(std::uint32_t signal) noexcept { signals_.fetch_and(~signal, relaxed); }
+
+bool fork_stack::raise(std::uint32_t signal) noexcept {
+  return !is_raised(signal) && (signals_.fetch_or(signal, seq_cst) & signal) == 0;
+}
+
+bool fork_stack::is_raised(std::uint32_t signal) const noexcept {
+  return (signals_.load(seq_cst) & signal) != 0;
+}
+
+fork_stack::fork fork_stack::oldest(view seen) const noexcept {
+  const slot& place = slots_.load(acquire)[seen.top()];
+  return {place.work.load(relaxed), place.origin.load(acquire)};
+}
+
+// Releases to `reclaim` the reads of the slot and of its scopes, which the owner then reuses.
+bool fork_stack::steal(view seen) noexcept {
+  return ends_.compare_exchange_strong(seen.word_, seen.word_ + 1, release, relaxed);
+}
+
+void fork_stack::force(view seen, shared_fence& fence) noexcept {
+  const index top = seen.top();
+  const index goal = bottom_.load(relaxed);  // a guess, checked below
+  if (goal <= top) return;
+
+  // From here an owner that pops below `goal` takes the slow path, once it sees this word.
+  view claim{seen.moved_to(top, goal, true)};
+  if (!ends_.compare_exchange_strong(seen.word_, claim.word_, relaxed)) return;
+
+  // A pop that missed the claim has lowered `bottom` where this load sees it. The load acquires
+  // the jobs from `push`, and the CAS hands them on to `look`.
+  const index split = fence.run() ? std::clamp(bottom_.load(acquire), top, goal) : top;
+  ends_.compare_exchange_strong(claim.word_, claim.moved_to(top, split), release, relaxed);
+}
+
+}  // namespace filch::detail

@@ -1,0 +1,120 @@
+// A worker's queued tasks: a deque for each priority, and one for those that it is waiting behind.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <unordered_map>
+
+#include "filch/detail/latch.hpp"
+#include "filch/detail/task.hpp"
+#include "filch/work_stealing_deque.hpp"
+
+namespace filch::detail {
+
+// The goal stands beside the task so that a waiter can choose a task before it owns it.
+struct queued_task {
+  // An empty one stands for none: unlike an optional, it fits two registers.
+  explicit operator bool() const noexcept { return work != nullptr; }
+
+  task* work;
+  const latch* goal;
+};
+
+using task_deque = work_stealing_deque<queued_task>;
+
+inline constexpr std::array highest_first{priority::high, priority::normal, priority::low};
+
+// A set of priorities, one bit each.
+using level_set = unsigned;
+constexpr level_set only(priority level) noexcept { return 1U << static_cast<unsigned>(level); }
+
+class task_queue {
+ public:
+  // ---- For any thread.
+
+  [[nodiscard]] task_deque& operator[](priority level) noexcept { return deques_[index(level)]; }
+
+  // Tasks that the owner made and then blocked, perhaps on them. Thieves get the newest first.
+  [[nodiscard]] task_deque& handed_off() noexcept { return deques_[handoff]; }
+  [[nodiscard]] priority handoff_level() const noexcept { return handoff_level_.load(relaxed); }
+
+  [[nodiscard]] std::array<task_deque, 4>& deques() noexcept { return deques_; }
+
+  [[nodiscard]] bool has(priority level) const noexcept {
+    return !deques_[index(level)].empty() ||
+           (!deques_[handoff].empty() && handoff_level() == level);
+  }
+  [[nodiscard]] std::size_t size() const noexcept {
+    return deques_[0].size() + deques_[1].size() + deques_[2].size() + deques_[handoff].size();
+  }
+
+  // ---- For the owner.
+
+  FILCH_INLINE void push(priority level, queued_task entry) { push_to(index(level), entry); }
+
+  [[nodiscard]] FILCH_INLINE bool empty() noexcept {
+    if ((in_use_ & only(priority::normal)) != 0 && !(*this)[priority::normal].empty()) return false;
+    return (in_use_ & ~only(priority::normal)) == 0 || is_all_empty();
+  }
+
+  // The highest priority that it may have tasks of.
+  [[nodiscard]] FILCH_INLINE priority top_level() noexcept {
+    return (in_use_ & ~only(priority::normal)) == 0 ? priority::normal : find_top_level();
+  }
+
+  // The newest task of this priority.
+  [[nodiscard]] FILCH_INLINE queued_task pop(priority level) noexcept {
+    if ((in_use_ >> handoff) != 0 && handoff_level() == level) [[unlikely]] {
+      if (const auto entry = handed_off().steal()) return *entry;
+    }
+    return (*this)[level].pop().value_or(queued_task{});
+  }
+
+  // The same, only if that is one of `goal`.
+  [[nodiscard]] FILCH_INLINE queued_task pop_if(priority level, const latch& goal) noexcept {
+    const queued_task newest = (*this)[level].peek_newest().value_or(queued_task{});
+    return newest.goal == &goal && (*this)[level].pop() ? newest : queued_task{};
+  }
+
+  // A task of `goal`, however deep it lies, in amortized constant time. Other tasks are hidden from
+  // thieves for a moment, so treat this as a push.
+  [[nodiscard]] queued_task selective_pop(const latch& goal) noexcept;
+
+  // Notes that the tasks pushed from now on are the children of the work that starts now.
+  void begin_children() noexcept { pushes_before_children_ = pushes_; }
+
+  // Moves the children of this priority, or else those of another, to `handed_off`. False if it has
+  // none. Treat this as a push.
+  [[nodiscard]] bool hand_off_children(priority level) noexcept;
+
+ private:
+  static constexpr std::size_t handoff = 3;
+  static constexpr std::size_t index(priority level) noexcept {
+    return static_cast<std::size_t>(level);
+  }
+
+  FILCH_INLINE void push_to(std::size_t deque, queued_task entry) {
+    deques_[deque].push(entry);
+    ++pushes_[deque];
+    in_use_ |= 1U << deque;
+  }
+
+  [[nodiscard]] bool is_all_empty() noexcept;
+  [[nodiscard]] priority find_top_level() noexcept;
+  [[nodiscard]] queued_task selective_pop(std::size_t deque, const latch& goal) noexcept;
+  [[nodiscard]] bool update_index(std::size_t deque) noexcept;
+
+  std::array<task_deque, 4> deques_;
+  alignas(line_pair) atomic<priority> handoff_level_{priority::normal};
+
+  // ---- The owner's alone.
+  alignas(line_pair) unsigned in_use_ = 0;  // a bit for each deque that may hold tasks
+  std::array<std::uint32_t, 4> pushes_{};
+  std::array<std::uint32_t, 4> pushes_before_children_{};
+  std::array<std::uint32_t, 4> pushes_indexed_{};
+  // Where each goal's tasks were when `selective_pop` last had to look deep. Some have gone since.
+  std::array<std::unordered_multimap<const latch*, std::uint32_t>, 4> positions_;
+};
+
+}  // namespace filch::detail

@@ -1,0 +1,138 @@
+// A thread's presence in a pool, as guards that nest on its stack.
+#include "common/fail.hpp"
+#include "scheduler/dispatch.hpp"
+
+namespace filch::detail {
+
+// ---- Pools.
+
+scheduler& current_scheduler() {
+  worker* const me = context::current();
+  return me != nullptr ? me->pool : scheduler::of(default_pool());
+}
+
+pool_id id_of(const scheduler& pool) noexcept { return pool.id; }
+bool is_inherited(const scheduler& pool) noexcept { return pool.is_inherited(); }
+scheduler& successor_of(const scheduler& pool) { return pool.successor(); }
+std::uint32_t process_generation() noexcept { return forks_so_far; }
+
+scheduler& pool_of(const worker& me) noexcept { return me.pool; }
+std::size_t pool_size(const worker& me) noexcept { return me.pool.sleep.size(); }
+std::size_t pool_cpus(const worker& me) noexcept { return me.pool.where.cpus(); }
+bool pool_is_placed(const worker& me) noexcept { return me.pool.where.is_placed(); }
+std::size_t rank_of(const worker& me) noexcept { return me.rank; }
+
+std::size_t others_awake(const worker& me) noexcept {
+  return me.pool.sleep.slots_taken() - (me.holds_slot ? 1 : 0);
+}
+
+std::optional<std::string> thread_name(const worker& me) {
+  if (me.is_caller()) return std::nullopt;
+  return me.pool.options.name + '-' + std::to_string(me.id);
+}
+
+void check_pool_alive(const worker& me) noexcept {
+  if (me.has_outlived_pool) [[unlikely]] {
+    fatal("a pool was destroyed from inside its own work");
+  }
+}
+
+// ---- Contexts.
+
+constinit thread_local context* context::innermost_ = nullptr;
+
+context::context(worker* known, scheduler& pool)
+    : me(known != nullptr ? *known : pool.admit_caller()), is_visit_(known == nullptr) {}
+
+context::~context() {
+  innermost_ = outer_;
+  current_forks = outer_forks_;
+  if (!is_visit_) return;
+  check_pool_alive(me);
+  me.mail.set(mailbox::state::closed);
+}
+
+worker* context::find(const scheduler& pool) noexcept {
+  for (context* link = innermost_; link != nullptr; link = link->outer_) {
+    if (&link->me.pool == &pool) return &link->me;
+  }
+  return nullptr;
+}
+
+// In a bounded pool, a caller that only waits takes no index from the threads. One that holds an
+// index may be the only thread that can run the task.
+help context::help_allowed() const noexcept {
+  if (!platform::has_stack_to_spare()) return help::nothing;
+  if (!me.is_caller()) return help::forks_and_tasks;
+  const bool is_bounded = me.pool.options.bounded;
+  const bool has_index = me.rank != no_rank;
+  if (me.pool.has_special_threads() || (is_visit_ && outer_ != nullptr)) {
+    return has_index ? help::when_stranded : help::nothing;
+  }
+  return is_bounded && !has_index ? help::when_stranded : help::forks_and_tasks;
+}
+
+weak_context::weak_context(scheduler& pool, const latch& goal) {
+  std::optional<pool_pin> pin;
+  if (context::find(pool) == nullptr) pin.emplace();
+  if (goal.is_open()) return;
+  if (pool.is_inherited()) raise_misuse(waited_across_fork);
+  context_.emplace(pool);
+}
+
+bool is_left_behind(const scheduler& pool, const latch& goal) noexcept {
+  const pool_pin pin;
+  return !goal.is_open() && pool.is_inherited();
+}
+
+void enter_by_id(pool_id id, function_ref<worker&> body) {
+  if (worker* const me = context::current(); me != nullptr && me->pool.id == id) return body(*me);
+  const pool_pin pin;
+  scheduler* const found = listed_pool::find(pin, [id](scheduler& each) { return each.id == id; });
+  const context here(found != nullptr ? *found : current_scheduler());
+  body(here.me);
+}
+
+// ---- Slots.
+
+slot::slot(worker& me) noexcept : me_(me), is_taken_(!std::exchange(me.holds_slot, true)) {
+  if (is_taken_) me.pool.sleep.take_slot();
+}
+
+slot::~slot() {
+  if (!is_taken_) return;
+  me_.holds_slot = false;
+  me_.pool.sleep.release_slot(&me_);
+}
+
+lent_slots::lent_slots(reason why) noexcept : why_(why) {
+  for (context* link = context::innermost_; link != nullptr; link = link->outer_) {
+    worker& me = link->me;
+    if (!std::exchange(me.holds_slot, false)) continue;
+    link->lender_ = this;
+    coordinator& sleep = me.pool.sleep;
+    // What it waits for is most likely among the tasks that it made last. A caller's keep their
+    // order.
+    if (why != reason::pause && !me.is_caller() && me.tasks.hand_off_children(thread_priority)) {
+      sleep.board.handoffs.insert(me.key);
+      after_push(me, me.tasks.handoff_level());
+    }
+    // With its forks public and its alarm raised, no thread needs a heavy fence on its account.
+    if (me.forks.backlog() != 0) share_forks(me, me.forks.signals());
+    sleep.board.withdraw(me);
+    if (why == reason::block) sleep.begin_blocking();
+    sleep.release_slot(&me);
+  }
+}
+
+lent_slots::~lent_slots() {
+  for (context* link = context::innermost_; link != nullptr; link = link->outer_) {
+    if (link->lender_ != this) continue;
+    link->lender_ = nullptr;
+    link->me.holds_slot = true;
+    link->me.pool.sleep.take_slot();
+    if (why_ == reason::block) link->me.pool.sleep.end_blocking();
+  }
+}
+
+}  // namespace filch::detail

@@ -1,0 +1,289 @@
+// All that loops, tasks, futures, graphs and pipelines know of the scheduler: enter a pool, fork,
+// spawn, offer, wait and yield. A `worker` and a `scheduler` are opaque here. Each `me` is the
+// worker of the calling thread. docs/internals.md has the glossary.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "filch/detail/fork_stack.hpp"
+#include "filch/detail/function_ref.hpp"
+#include "filch/detail/task.hpp"
+#include "platform/platform.hpp"
+#include "queues/mailbox.hpp"
+#include "queues/task_queue.hpp"
+
+namespace filch::detail {
+
+// What a waiter may run of the work that its latch needs.
+enum class help {
+  nothing,
+  when_stranded,  // its tasks, but only if no other thread can be had
+  forks,
+  forks_and_tasks
+};
+
+// ---- Pools. Defined in context.cpp.
+
+// The scheduler of the pool that this thread is in, else of the default pool.
+[[nodiscard]] scheduler& current_scheduler();
+[[nodiscard]] pool_id id_of(const scheduler& pool) noexcept;
+// True in a forked child, where the parent's scheduler is a frozen copy and has a successor.
+[[nodiscard]] bool is_inherited(const scheduler& pool) noexcept;
+[[nodiscard]] scheduler& successor_of(const scheduler& pool);
+// Changes only in a forked child.
+[[nodiscard]] std::uint32_t process_generation() noexcept;
+
+[[nodiscard]] scheduler& pool_of(const worker& me) noexcept;
+[[nodiscard]] std::size_t pool_size(const worker& me) noexcept;
+[[nodiscard]] std::size_t pool_cpus(const worker& me) noexcept;
+[[nodiscard]] bool pool_is_placed(const worker& me) noexcept;
+[[nodiscard]] std::size_t others_awake(const worker& me) noexcept;
+
+// Among the pool's threads. A caller has `no_rank`, or in a bounded pool the rank that it borrows.
+inline constexpr std::size_t no_rank = SIZE_MAX;
+[[nodiscard]] std::size_t rank_of(const worker& me) noexcept;
+// Nothing for a caller.
+[[nodiscard]] std::optional<std::string> thread_name(const worker& me);
+
+// ---- Entering a pool. Defined in context.cpp.
+
+// Puts this thread in a pool, as the worker that it already is there or as a caller.
+class context {
+ public:
+  context() : context(current_scheduler()) {}
+  explicit context(scheduler& pool) : context(find(pool), pool) {}
+  // For one of the pool's own threads.
+  explicit context(worker& thread) noexcept : me(thread), is_visit_(false) {}
+  ~context();
+  context(const context&) = delete;
+  context& operator=(const context&) = delete;
+
+  [[nodiscard]] static worker* current() noexcept {
+    return innermost_ != nullptr ? &innermost_->me : nullptr;
+  }
+  [[nodiscard]] static worker* find(const scheduler& pool) noexcept;
+  // For a forked child.
+  static void forget_all() noexcept { innermost_ = nullptr, current_forks = nullptr; }
+
+  // The most that a wait for the pool's tasks may do through this context.
+  [[nodiscard]] help help_allowed() const noexcept;
+
+  worker& me;
+
+ private:
+  friend class lent_slots;
+
+  context(worker* known, scheduler& pool);
+
+  static constinit thread_local context* innermost_;
+
+  const bool is_visit_;  // it took a caller's worker, and gives that back
+  context* const outer_ = std::exchange(innermost_, this);
+  fork_stack* const outer_forks_ = std::exchange(current_forks, nullptr);
+  const void* lender_ = nullptr;
+};
+
+// A context in the pool that runs the tasks of `goal`. That pool may be destroyed as soon as `goal`
+// opens, so this is empty if it has. Throws if the pool is a parent process's.
+class weak_context {
+ public:
+  weak_context(scheduler& pool, const latch& goal);
+
+  explicit operator bool() const noexcept { return context_.has_value(); }
+  const context* operator->() const noexcept { return &*context_; }
+
+ private:
+  std::optional<context> context_;
+};
+
+// Whether `goal` is shut in a pool of a parent process, where it will never open.
+[[nodiscard]] bool is_left_behind(const scheduler& pool, const latch& goal) noexcept;
+
+// Calls `body` in the pool of this id or, if that is gone, in the current one.
+void enter_by_id(pool_id id, function_ref<worker&> body);
+
+// Counts this thread among those that run at once, if it was not. It never waits.
+class slot {
+ public:
+  explicit slot(worker& me) noexcept;
+  ~slot();
+  slot(const slot&) = delete;
+  slot& operator=(const slot&) = delete;
+
+ private:
+  worker& me_;
+  const bool is_taken_;
+};
+
+// Gives up every slot that this thread holds, in every pool, while it is parked or blocked.
+class lent_slots {
+ public:
+  // A spare may start for any number of threads that block, but only for a few that wait or pause.
+  enum class reason { pause, wait, block };
+
+  explicit lent_slots(reason why) noexcept;
+  ~lent_slots();
+  lent_slots(const lent_slots&) = delete;
+  lent_slots& operator=(const lent_slots&) = delete;
+
+ private:
+  const reason why_;
+};
+
+// ---- Running work. Defined in dispatch.cpp.
+
+extern constinit thread_local priority thread_priority;
+
+// Throws unless `level` is one of the three.
+priority checked(priority level);
+
+// What work that this thread makes now inherits.
+[[nodiscard]] inline work_mode current_mode() noexcept {
+  return {platform::get_float_mode(), thread_priority};
+}
+
+// Makes room for one `entered_scope`. False if memory has run out.
+[[nodiscard]] bool reserve_scope(worker& me) noexcept;
+
+// Forks made while it lives belong to a new scope. If there is no memory for one they stay in the
+// current scope, which only a task can afford: its joins are outermost ones. Others reserve first.
+class entered_scope {
+ public:
+  entered_scope(worker& me, const void* goal, const scope* parent, work_mode mode) noexcept;
+  // For work that the current scope cannot finish without, in this thread's mode.
+  explicit entered_scope(worker& me, const void* goal = nullptr) noexcept;
+  ~entered_scope();
+  entered_scope(const entered_scope&) = delete;
+  entered_scope& operator=(const entered_scope&) = delete;
+
+ private:
+  worker& me_;
+  const bool is_entered_;
+};
+
+// The setting that a task or a job runs in. It must end before the work's latch is counted down:
+// then no scope names a dead latch, and whoever that releases sees an idle worker to be idle.
+class running {
+ public:
+  running(worker& me, runner role, const latch& goal, const scope* parent, work_mode mode) noexcept;
+  // For a task, which is needed by no scope but that of a waiter who runs it.
+  running(worker& me, runner role, const latch& goal, work_mode mode) noexcept;
+  ~running();
+  running(const running&) = delete;
+  running& operator=(const running&) = delete;
+
+  // For one who has more to do after the latch is counted down. An idle worker must then call
+  // `end_busy` itself.
+  void stay_busy() noexcept { ends_busy_ = false; }
+  static void end_busy(worker& me) noexcept;
+
+ private:
+  worker& me_;
+  bool ends_busy_;
+  fork_stack* const own_forks_;
+  const priority own_level_;
+  const entered_scope scope_;
+};
+
+// A waiter that runs work: it holds a slot meanwhile, and gets its floating-point mode back.
+class helping {
+ public:
+  explicit helping(worker& me) noexcept : slot_(me) {}
+  ~helping() { platform::set_float_mode(own_mode_); }
+  helping(const helping&) = delete;
+  helping& operator=(const helping&) = delete;
+
+ private:
+  const slot slot_;
+  const float_mode own_mode_ = platform::get_float_mode();
+};
+
+// Keeps the pool from being idle, for a task that is run or cancelled outside its queue.
+class unqueued_task {
+ public:
+  explicit unqueued_task(worker& me) noexcept;
+  ~unqueued_task();
+  unqueued_task(const unqueued_task&) = delete;
+  unqueued_task& operator=(const unqueued_task&) = delete;
+
+ private:
+  worker& me_;
+};
+
+// ---- Fork. Defined in dispatch.cpp.
+
+[[nodiscard]] fork_stack& forks_of(worker& me) noexcept;
+
+// Makes this worker's forks public, after a push that returned `signals`. Unless `may_wake`, only
+// threads that are awake will find them.
+void share_forks(worker& me, std::uint32_t signals, bool may_wake = true) noexcept;
+
+// ---- Spawn. Defined in dispatch.cpp.
+
+// Makes room for one task of this priority, so that nothing fails once it is counted.
+void reserve_task(worker& me, priority level = thread_priority);
+// Queues a new task whose mode is set, after `reserve_task`.
+void spawn(worker& me, queued_task entry) noexcept;
+
+// For a latch that many tasks hold shut: one more is coming, and one has finished. A worker carries
+// these counts while it runs tasks of the same latch, so that not every task writes it.
+void add_pending(worker& me, latch& goal) noexcept;
+void finish_pending(worker& me, latch& goal) noexcept;
+
+// This worker's newest task of a priority, and how many it has.
+[[nodiscard]] task* newest_task(worker& me, priority level) noexcept;
+[[nodiscard]] std::size_t backlog(worker& me, priority level) noexcept;
+// For a task that goes straight on to its newest, if that is one of `goal` too: it counts as run.
+[[nodiscard]] task* take_back_task(worker& me, priority level, latch& goal) noexcept;
+
+// Runs the task of `goal` if that is the newest or the oldest in this worker's queue.
+[[nodiscard]] bool run_if_at_hand(worker& me, priority level, const latch& goal) noexcept;
+// For a task that is spent but is still queued, probably with `owner`. Frees such tasks in bulk.
+void note_spent(worker& me, worker& owner) noexcept;
+
+// ---- Offer. Defined in dispatch.cpp.
+
+// Which threads an offer may go to. None goes to one that is running user code.
+enum class reach { awake, parked_if_room, parked };
+
+// Hands a job of the current scope straight to the thread of this rank. Null if it cannot take it.
+[[nodiscard]] worker* offer_to(worker& me, std::size_t rank, offer& work, reach how,
+                               const mailbox::hints& hints) noexcept;
+// False if the thread has claimed the offer.
+[[nodiscard]] bool take_back_offer(worker& target, offer& work) noexcept;
+
+// ---- Wait. Defined in wait.cpp.
+
+// Throws if this thread is running one of the tasks further up its stack, or if one may not run
+// here and no thread can be had for it.
+void wait_for_tasks(worker& me, latch& goal, help allowed);
+
+// For a job that another thread has taken. It helps with the forks of `whole`, a goal whose scope
+// this thread is in with no user code between, or else with those of the job.
+void wait_for_job(worker& me, latch& goal, const void* whole = nullptr) noexcept;
+
+// These need no context, and run nothing. The first returns false on timeout. The second is for a
+// result that any queued task may lead to, and throws if some pool has tasks and no thread.
+[[nodiscard]] bool wait_passively(latch& goal, nanoseconds timeout = forever) noexcept;
+void wait_for_others(latch& goal);
+
+// Asks again for a thread that was refused.
+void wake_if_needed(worker& me) noexcept;
+// For one who will not wait through filch, and so cannot ask again: sees to it that the pool has
+// another thread until its tasks have run, or else calls `fallback` to run them.
+void secure_thread(worker& me, function_ref<> fallback);
+
+// ---- Yield. Defined in priority.cpp.
+
+// For a thread that runs one piece of work after another without going back to the scheduler, to
+// call between them. It pauses if more urgent work needs its slot, and then returns true.
+bool give_way(worker& me) noexcept;
+// For an idle worker in the same case, now and then: whether it should queue the rest and return.
+[[nodiscard]] bool is_wanted_elsewhere(worker& me) noexcept;
+// This much of the time that its stolen work took was no gain, since the victim was left idle.
+void discount_steal(worker& me, nanoseconds time) noexcept;
+
+}  // namespace filch::detail

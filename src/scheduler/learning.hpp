@@ -1,0 +1,53 @@
+// How long to spin and how often to look: learned from what happened last.
+#pragma once
+
+#include <algorithm>
+#include <utility>
+
+#include "common/tuning.hpp"
+
+namespace filch::detail {
+
+// Spins for long only while recent waits were short enough for spinning to have paid.
+class spin_budget {
+ public:
+  [[nodiscard]] nanoseconds get() const noexcept { return budget_; }
+
+  // After a spin that ran out. `gap` is the whole wait, the wake's delay included.
+  void learn(nanoseconds gap) noexcept {
+    budget_ = std::clamp(gap < 2 * tuning::longest_spin ? 2 * gap : budget_ / 2,
+                         tuning::shortest_spin, tuning::longest_spin);
+  }
+
+ private:
+  nanoseconds budget_ = tuning::longest_spin / 2;
+};
+
+// The pause between a thief's looks.
+class patience {
+ public:
+  [[nodiscard]] nanoseconds get() const noexcept { return pause_; }
+
+  // Whether the thief's steals have long been losses, so that it should take only a sample.
+  [[nodiscard]] bool is_exhausted() const noexcept { return pause_ == tuning::longest_patience; }
+
+  // For stolen work whose victim was left with nothing to do: this much of its time was no gain.
+  void discount(nanoseconds time) noexcept { no_gain_ += time; }
+
+  // It keeps a balance, since in an uneven tree a few large steals pay for many small ones.
+  void learn(nanoseconds work_took, std::size_t tasks_moved) noexcept {
+    work_took -= std::min(work_took, std::exchange(no_gain_, 0));
+    const nanoseconds cost =
+        tuning::steal_cost + tuning::task_move_cost * static_cast<nanoseconds>(tasks_moved);
+    profit_ = std::clamp<nanoseconds>(profit_ + work_took - cost, 0, tuning::most_steal_profit);
+    pause_ =
+        profit_ > 0 ? tuning::shortest_patience : std::min(2 * pause_, tuning::longest_patience);
+  }
+
+ private:
+  nanoseconds pause_ = tuning::shortest_patience;
+  nanoseconds profit_ = 0;
+  nanoseconds no_gain_ = 0;
+};
+
+}  // namespace filch::detail

@@ -1,0 +1,66 @@
+// What all pools of a process share.
+#pragma once
+
+#include <cstdint>
+
+#include "filch/detail/seam.hpp"
+#include "filch/detail/task.hpp"
+
+namespace filch::detail {
+
+// Called before any pool is made.
+void prepare_process() noexcept;
+
+// Changes only in a forked child, before it can have a second thread.
+extern constinit std::uint32_t forks_so_far;
+
+// A future or a group may be waited for while another thread destroys its pool. The waiter pins,
+// finds its work unfinished, which proves that the pool is alive, and enters the pool. The
+// destructor finishes all work and then waits for the pins.
+class pool_pin {
+ public:
+  pool_pin() noexcept;
+  ~pool_pin();
+  pool_pin(const pool_pin&) = delete;
+  pool_pin& operator=(const pool_pin&) = delete;
+
+  static void wait_for_all() noexcept;
+
+ private:
+  atomic<std::uint32_t>& pins_;
+};
+
+[[nodiscard]] pool_id new_pool_id() noexcept;
+
+// A pool's entry in the list of those that take new work. Work that is queued long after it was
+// made names its pool by id, since that pool may be gone by then. Readers take no lock: they hold a
+// pin, and an entry that has left the list stays intact until every pin has been dropped.
+class listed_pool {
+ public:
+  explicit listed_pool(scheduler& pool) noexcept;
+  ~listed_pool() { withdraw(); }
+  listed_pool(const listed_pool&) = delete;
+  listed_pool& operator=(const listed_pool&) = delete;
+
+  // Returns once whoever had found the pool is done with it.
+  void withdraw() noexcept;
+
+  // The first pool that `accepts`, or null. It lives as long as the pin.
+  template <class Accepts>
+  [[nodiscard]] static scheduler* find(const pool_pin&, const Accepts& accepts) noexcept {
+    const listed_pool* entry = first_.load(acquire);  // each entry, from whoever linked it
+    while (entry != nullptr && !accepts(entry->pool_)) entry = entry->next_.load(acquire);
+    return entry != nullptr ? &entry->pool_ : nullptr;
+  }
+  // For a forked child, which never destroys its parent's pools.
+  static void forget_all() noexcept;
+
+ private:
+  static constinit atomic<listed_pool*> first_;
+
+  scheduler& pool_;
+  atomic<listed_pool*> next_{nullptr};
+  atomic<listed_pool*>* back_ = &first_;  // what points here
+};
+
+}  // namespace filch::detail

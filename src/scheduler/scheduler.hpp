@@ -1,0 +1,82 @@
+// One pool: its options, its workers, and the life of its threads.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+
+#include "filch/pool.hpp"
+#include "platform/thread_traits.hpp"
+#include "scheduler/idleness.hpp"
+#include "scheduler/process.hpp"
+#include "scheduler/registry.hpp"
+#include "sleep/coordinator.hpp"
+#include "topology/layout.hpp"
+
+namespace filch::detail {
+
+// The pool that started this thread. Unlike a context, it lasts through thread-local destructors.
+extern constinit thread_local pool_id home_pool;
+
+class scheduler final : membership {
+ public:
+  // `settings.threads` is from 1 to `max_pool_size`.
+  scheduler(pool& public_face, pool_options settings, layout cpus);
+
+  // Drains, ends the threads, and returns once no other thread can touch this object.
+  void shut_down() noexcept;
+  [[nodiscard]] pool_stats stats() const;
+
+  // Lends a worker to a thread from outside, which closes its mailbox when it leaves.
+  [[nodiscard]] worker& admit_caller();
+
+  // The pool's thread of this rank, which may not be running. Null if memory has run out.
+  [[nodiscard]] worker* thread_at(std::size_t rank) noexcept;
+  bool try_start() noexcept;
+  // If true, the pool has a thread other than `me` until the tasks that are now queued have run.
+  [[nodiscard]] bool secure_thread(const worker& me) noexcept;
+  [[nodiscard]] bool is_stopping() const noexcept { return stopping_.load(seq_cst); }
+
+  // Whether its tasks may count on a stack, hooks or CPUs that only its own threads have.
+  [[nodiscard]] bool has_special_threads() const noexcept {
+    return options.stack_size != 0 || options.on_start || options.on_stop || where.is_placed();
+  }
+
+  // True in a forked child, where this object is a frozen copy and `successor` has replaced it.
+  [[nodiscard]] bool is_inherited() const noexcept { return generation_ != forks_so_far; }
+  [[nodiscard]] scheduler& successor() const { return owner_.core(); }
+  [[nodiscard]] static scheduler& of(const pool& public_face) { return public_face.core(); }
+
+  const pool_options options;
+  layout where;
+  const pool_id id = new_pool_id();
+  bool is_immortal = false;  // nobody will join the default pool's threads
+  registry workers;
+  coordinator sleep;
+  idleness tasks{workers};
+
+ private:
+  [[nodiscard]] member& at(std::size_t key) const noexcept override { return *workers.find(key); }
+  [[nodiscard]] bool add_thread() noexcept override;
+  [[nodiscard]] bool start_thread(member& vacant) noexcept override;
+
+  worker* add_worker(std::size_t key);
+  [[nodiscard]] bool ensure_started(worker& thread) noexcept;
+  void thread_main(worker& me) noexcept;
+  [[nodiscard]] bool park_idle(worker& me, nanoseconds lifetime) noexcept;
+  [[nodiscard]] bool try_to_retire(worker& me) noexcept;
+  void retire(worker& me) noexcept;
+  void end_threads() noexcept;
+
+  pool& owner_;
+  const platform::thread_traits traits_ = platform::thread_traits::of_process();
+  const std::uint32_t generation_ = forks_so_far;
+  atomic<bool> stopping_{false};
+  alignas(line_pair) latch live_threads_{0};
+  std::mutex retired_mutex_;
+  std::optional<platform::thread_handle> last_retired_;
+  listed_pool listing_{*this};  // last: other threads may use the pool as soon as it is listed
+};
+
+}  // namespace filch::detail

@@ -1,0 +1,297 @@
+#include "scheduler/search.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace filch::detail {
+
+// ---- Being counted.
+
+void search::note_woken() noexcept {
+  is_counted_ = is_fresh_ = true;
+  me_.searching.cursor = me_.lead.load(relaxed);
+}
+
+// A woken thread that finds work wakes others for the work that it can see, so wakes form a tree.
+void search::stop(std::size_t victim) noexcept {
+  std::size_t in_view = 0;
+  if (is_fresh_ && victim != index_set::none) {
+    const worker& robbed = *me_.pool.workers.find(victim);
+    in_view = robbed.tasks.size() + robbed.forks.backlog() + tasks_moved_ - (tasks_moved_ != 0);
+    board_.any_member([&](const member& each) {
+      if (&each != &robbed && &each != &me_ && board_.levels_with_work(each) != 0) ++in_view;
+      return in_view >= tuning::fan_out;
+    });
+  }
+  note_parked();
+  me_.pool.sleep.stop_searching(me_, std::min(in_view, tuning::fan_out),
+                                victim != index_set::none ? victim : me_.key);
+}
+
+// ---- Its own tasks.
+
+queued_task search::buried_task() noexcept {
+  const queued_task found = me_.tasks.selective_pop(*needs_.tasks_of);
+  for (const priority level : highest_first) {
+    if (me_.tasks.has(level)) after_push(me_, level);
+  }
+  return found;
+}
+
+// Listings of urgent work may be stale, so after a glance that finds none the next one must wait.
+found_work search::urgent_work(priority own_level) noexcept {
+  nanoseconds& not_before = me_.searching.no_glance_before;
+  const nanoseconds now = platform::now();
+  for (const priority level : highest_first) {
+    if (meets_paused(level)) return {};
+    if (level == own_level) break;
+    if (now < not_before || !board_[level].any()) continue;
+    if (const found_work found = steal_at(level, tuning::victims_per_glance)) return found;
+  }
+  if (now >= not_before) {
+    not_before = now + tuning::priority_check;
+    me_.pool.sleep.sweep_if_due(me_, now);
+  }
+  return {.task = me_.tasks.pop(own_level)};
+}
+
+// A paused thread comes before other work of its priority. Its own work would otherwise be stolen
+// by the thread that took its slot, which might have to pause in its turn.
+bool search::meets_paused(priority level) noexcept {
+  return has_met_paused_ =
+             goal_ == nullptr && level != priority::high && me_.pool.sleep.paused(level).any();
+}
+
+// ---- Fairness.
+
+// Callers' tasks get every turn. A deep turn, which may take the oldest task of any worker, starts
+// a subtree on top of one that is half done. So there is none while this worker's queue drains by
+// itself, and the more that queue has grown, the rarer they are.
+found_work search::take_turn() noexcept {
+  search_memory& memory = me_.searching;
+  memory.picks = 0;
+  const std::size_t size = me_.tasks.size();
+  const std::size_t growth = size - std::min(size, memory.least_backlog);
+  const bool is_draining = size != 0 && size < memory.least_backlog;
+  memory.least_backlog = size == 0 ? SIZE_MAX : size - growth;
+
+  const auto period = std::min(tuning::least_deep_period + growth, tuning::most_deep_period);
+  if (!is_draining && ++memory.turns >= period) {
+    memory.turns = 0;
+    if (const found_work found = oldest_task(memory.everyone, index_set::all)) return found;
+  }
+  return goal_ == nullptr ? oldest_task(memory.callers, index_set::odd) : found_work{};
+}
+
+found_work search::oldest_task(search_memory::rotation& next, index_set::filter whose) noexcept {
+  coordinator& sleep = me_.pool.sleep;
+  found_work found;
+  for (std::size_t left = highest_first.size(); !found && left != 0; --left) {
+    next.level = (next.level + 1) % highest_first.size();
+    const priority level = highest_first[next.level];
+    // More work of a priority that is paused might pause too, and would need yet another spare.
+    if (level != priority::high && sleep.paused(level).any() && sleep.is_at_spare_limit()) continue;
+    std::size_t tries = tuning::callers_per_look;
+    const auto try_victim = [&](std::size_t key) {
+      next.next_key[next.level] = key + 1;
+      worker& victim = *me_.pool.workers.find(key);
+      if (!victim.tasks.has(level)) return --tries == 0;
+      task_deque& usual = victim.tasks[level];
+      found = steal_task(victim, usual.empty() ? victim.tasks.handed_off() : usual);
+      if (!found) ++turns_declined_;
+      return true;
+    };
+    board_[level].any_of(next.next_key[next.level], try_victim, whose);
+    if (tries == 0) sleep.sweep_if_due(me_, platform::now());
+  }
+  return found;
+}
+
+// ---- Stealing.
+
+found_work search::steal(nanoseconds now) noexcept {
+  if (goal_ != nullptr) {
+    if (const found_work found = follow_leads()) return found;
+  }
+  for (const priority level : highest_first) {
+    if (meets_paused(level)) return {};
+    if (!board_[level].any()) continue;
+    if (const found_work found = steal_at(level, tuning::threads_per_look)) return found;
+  }
+  if (is_counted_) me_.pool.sleep.sweep_if_due(me_, now);
+  return {};
+}
+
+// What a waiter needs is with its thief, or with that one's thief.
+found_work search::follow_leads() noexcept {
+  const worker* from = &me_;
+  for (std::size_t hops = 0; hops < tuning::victims_per_glance; ++hops) {
+    worker* const victim = me_.pool.workers.find(from->lead.load(relaxed));
+    if (victim == nullptr || (victim == &me_ && hops != 0)) break;
+    if (const found_work found = rob(*victim, ~level_set{0})) return found;
+    from = victim;
+  }
+  return {};
+}
+
+found_work search::steal_at(priority level, std::size_t most_victims) noexcept {
+  const index_set& listed = board_[level];
+  std::size_t& cursor = me_.searching.cursor;
+  found_work found = goal_ == nullptr ? steal_handed_off(level) : found_work{};
+  std::size_t left = 0;
+  const auto try_victim = [&](std::size_t key) {
+    found = rob(*me_.pool.workers.find(key), only(level));
+    return found || --left == 0;
+  };
+  const auto try_in_rotation = [&](std::size_t& from, std::size_t most, index_set::filter whose) {
+    left = most;
+    const auto try_and_advance = [&](std::size_t key) {
+      const bool is_over = try_victim(key);
+      from = found ? key : key + 1;
+      return is_over;
+    };
+    if (!found) listed.any_of(from, try_and_advance, whose);
+  };
+
+  try_in_rotation(me_.searching.caller_cursor, std::min(most_victims, tuning::callers_per_look),
+                  index_set::odd);
+  if (!found && goal_ == nullptr && me_.pool.where.knows_neighbours()) {
+    neighbours::walk walk = me_.pool.where.walk_from(me_.rank, cursor);
+    left = most_victims;
+    for (std::size_t steps = 0; steps < tuning::neighbours_per_look; ++steps) {
+      const std::uint32_t rank = walk.next();
+      if (rank == neighbours::nobody) break;
+      if (listed.contains(key_of_thread(rank)) && try_victim(key_of_thread(rank))) break;
+    }
+  }
+  try_in_rotation(cursor, most_victims, index_set::even);
+  return found;
+}
+
+// Past the limit on spares, each further task that waits would cost a thread, so priorities yield.
+found_work search::steal_handed_off(priority level) noexcept {
+  found_work found;
+  board_.handoffs.any_of(me_.searching.cursor, [&](std::size_t key) {
+    worker& victim = *me_.pool.workers.find(key);
+    task_deque& tasks = victim.tasks.handed_off();
+    if (tasks.empty()) {
+      board_.handoffs.erase(key);
+      if (!tasks.empty()) board_.handoffs.insert(key);
+    } else if (victim.tasks.handoff_level() == level || me_.pool.sleep.is_at_spare_limit()) {
+      found = steal_task(victim, tasks);
+    }
+    return bool{found};
+  });
+  if (found) ++me_.searching.cursor;
+  return found;
+}
+
+// A public fork comes first, then tasks, then a fork that its owner must be asked for.
+found_work search::rob(worker& victim, level_set levels) noexcept {
+  const auto is_wanted = [&](const scope* origin) {
+    if (!may_run(origin)) return false;
+    const level_set level = only(origin->mode().level());
+    if ((level & levels) == 0) board_.list(victim, level);  // a steal has uncovered this priority
+    return (level & levels) != 0;
+  };
+  const bool can_force = board_.fence.works();
+  // Only a waiter can need a fork of its own, and only a public one.
+  if (&victim == &me_ && goal_ == nullptr) return {};
+  auto seen = victim.forks.look();
+  const bool has_fork = is_wanted(victim.next_fork(seen, can_force && &victim != &me_));
+  if (has_fork && seen.has_public()) {
+    if (const found_work found = steal_fork(victim, seen)) return found;
+  }
+  for (const priority level : highest_first) {
+    if ((only(level) & levels) == 0 || (goal_ != nullptr && needs_.tasks_of == nullptr)) continue;
+    if (!victim.tasks.has(level)) continue;
+    found_work found;
+    if (victim.tasks.handoff_level() == level)
+      found = steal_task(victim, victim.tasks.handed_off());
+    if (!found) found = steal_batch(victim, level);
+    if (found) return found;
+  }
+  if (!has_fork || seen.has_public()) return {};
+  seen = ask_for_forks(victim);
+  return is_wanted(victim.next_fork(seen, false)) ? steal_fork(victim, seen) : found_work{};
+}
+
+// An owner answers at its next fork. One that does not is in a long leaf, and is forced.
+fork_stack::view search::ask_for_forks(worker& victim) noexcept {
+  victim.forks.raise(fork_stack::wanted);
+  const nanoseconds since = platform::now();
+  for (;; platform::relax()) {
+    const auto seen = victim.forks.look();
+    const bool is_called_away = goal_ != nullptr ? goal_->is_open() : me_.mail.peek() != nullptr;
+    if (seen.has_public() || is_called_away || !victim.forks.is_raised(fork_stack::wanted)) {
+      return victim.forks.look();
+    }
+    if (const nanoseconds waited = platform::now() - since;
+        waited < 0 || waited >= tuning::force_delay) {
+      victim.forks.force(seen, board_.fence);
+      return victim.forks.look();
+    }
+  }
+}
+
+found_work search::steal_fork(worker& victim, fork_stack::view seen) noexcept {
+  const fork_stack::fork oldest = victim.forks.oldest(seen);
+  if (!begin_attempt()) return {};
+  platform::prefetch(oldest.work);
+  if (!victim.forks.steal(seen)) return end_attempt(victim, {});
+  if (victim.lead.load(relaxed) != me_.key) victim.lead.store(me_.key, relaxed);
+  return end_attempt(victim, {.fork = oldest});
+}
+
+found_work search::steal_task(worker& victim, task_deque& tasks) noexcept {
+  const auto is_wanted = [this](queued_task entry) { return may_run(entry); };
+  const auto oldest = tasks.peek(0);
+  if (!oldest || !is_wanted(*oldest) || !begin_attempt()) return {};
+  tasks_moved_ = 1;
+  return end_attempt(victim, {.task = tasks.steal_if(is_wanted).value_or(queued_task{})});
+}
+
+found_work search::steal_batch(worker& victim, priority level) noexcept {
+  task_deque& theirs = victim.tasks[level];
+  if (goal_ != nullptr || !me_.tasks[level].empty()) return steal_task(victim, theirs);
+  if (theirs.empty() || !begin_attempt()) return {};
+  std::array<queued_task, task_deque::max_batch> batch;
+  const std::size_t most = me_.searching.pace.is_exhausted() ? tuning::sample_batch : batch.size();
+  const std::size_t size = tasks_moved_ = theirs.steal_half({batch.data(), most});
+  if (size == 0) return end_attempt(victim, {});
+  // Tasks from outside run in the order they came. Others run newest first, away from a thread that
+  // gets their futures in turn and would otherwise wait for each. An empty deque has room.
+  me_.is_fed_by_caller = victim.is_caller();
+  if (!me_.is_fed_by_caller) std::reverse(batch.data(), batch.data() + size);
+  for (std::size_t i = size - 1; i != 0; --i) {
+    platform::prefetch(batch[i].work);
+    me_.tasks.push(level, batch[i]);
+  }
+  if (size > 1) after_push(me_, level);
+  return end_attempt(victim, {.task = batch[0]});
+}
+
+// An idle worker shuts its mailbox first, since it could not put its work back to take an offer.
+bool search::begin_attempt() noexcept {
+  was_open_ = goal_ == nullptr && me_.mail.get() != mailbox::state::between;
+  if (was_open_ ? !me_.take_mailbox(mailbox::state::open, mailbox::state::between)
+                : !me_.scopes.reserve()) {
+    return false;
+  }
+  tasks_moved_ = 0;
+  me_.stats.steal_attempts.add();
+  return true;
+}
+
+found_work search::end_attempt(const worker& victim, found_work found) noexcept {
+  if (found) {
+    me_.stats.steals.add();
+    if (is_counted_) stop(victim.key);
+  } else {
+    me_.searching.pace.learn(0, 0);
+    if (was_open_) me_.mail.set(mailbox::state::open);
+  }
+  return found;
+}
+
+}  // namespace filch::detail

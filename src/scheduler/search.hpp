@@ -1,0 +1,125 @@
+// The one order in which a thread looks for work:
+//
+//   1. at a fair turn, the oldest task of the next worker in rotation;
+//   2. then for each priority, from the highest:
+//      a paused thread, its own newest task, tasks that a parked thread has handed off,
+//      the work of callers, and that of the pool's threads, nearest first.
+//
+// An idle worker takes anything. A waiter takes only what it needs, and its own tasks first.
+#pragma once
+
+#include "scheduler/dispatch.hpp"
+
+namespace filch::detail {
+
+// A fork or a task that now belongs to the finder.
+struct found_work {
+  explicit operator bool() const noexcept { return fork.work != nullptr || task; }
+
+  void run(worker& me, runner role) const noexcept {
+    task ? run_task(me, role, task)
+         : run_job(me, role, *fork.work, fork.origin, fork.origin->mode());
+  }
+
+  queued_task task{};
+  fork_stack::fork fork{};
+};
+
+class search {
+ public:
+  // For an idle worker, whose mailbox is `open` or `between`. What it finds comes with `between`.
+  explicit search(worker& me) noexcept : me_(me), board_(me.pool.sleep.board) {}
+  // For a waiter.
+  search(worker& me, const latch& goal, needs wanted) noexcept
+      : me_(me), board_(me.pool.sleep.board), goal_(&goal), needs_(wanted) {}
+  ~search() { stop(); }
+  search(const search&) = delete;
+  search& operator=(const search&) = delete;
+
+  // For a thread that may have tasks of its own. It looks elsewhere only for fairness or urgency.
+  [[nodiscard]] FILCH_INLINE found_work own_work() noexcept {
+    if (is_turn_due()) [[unlikely]] {
+      if (const found_work found = take_turn()) return found;
+    }
+    if (goal_ != nullptr) return {.task = own_needed_task()};
+    const priority level = me_.tasks.top_level();
+    if (board_.any_above(level) || is_paused_at_or_above(level)) [[unlikely]] {
+      return urgent_work(level);
+    }
+    return {.task = me_.tasks.pop(level)};
+  }
+
+  // For one that has none: tries a bounded number of victims.
+  [[nodiscard]] found_work steal(nanoseconds now) noexcept;
+
+  // Counts one piece of work. Offers bypass the search, so their taker calls these two itself.
+  [[nodiscard]] bool is_turn_due() noexcept {
+    return ++me_.searching.picks >= tuning::fairness_period;
+  }
+  [[nodiscard]] found_work take_turn() noexcept;
+
+  // Whether the coordinator counts this thread as searching. It must not while it runs anything.
+  [[nodiscard]] bool is_counted() const noexcept { return is_counted_; }
+  [[nodiscard]] bool try_to_be_counted() noexcept {
+    return is_counted_ || (is_counted_ = me_.pool.sleep.start_searching());
+  }
+  void note_woken() noexcept;
+  void note_parked() noexcept { is_counted_ = is_fresh_ = false; }
+  void stop() noexcept {
+    if (is_counted_) stop(index_set::none);
+  }
+
+  // Whether an idle worker has come upon a paused thread, and should leave it the slot.
+  [[nodiscard]] bool has_met_paused() const noexcept { return has_met_paused_; }
+  // For a waiter: fair turns at which it had to leave a task where it was.
+  [[nodiscard]] unsigned turns_declined() const noexcept { return turns_declined_; }
+  // Tasks that the last steal moved.
+  [[nodiscard]] std::size_t tasks_moved() const noexcept { return tasks_moved_; }
+
+ private:
+  [[nodiscard]] FILCH_INLINE queued_task own_needed_task() noexcept {
+    const queued_task newest = me_.tasks.pop_if(thread_priority, *needs_.tasks_of);
+    return newest || me_.tasks.empty() ? newest : buried_task();
+  }
+  [[nodiscard]] FILCH_INLINE bool is_paused_at_or_above(priority level) const noexcept {
+    coordinator& sleep = me_.pool.sleep;
+    return (level <= priority::normal && sleep.paused(priority::normal).any()) ||
+           (level == priority::low && sleep.paused(priority::low).any());
+  }
+  [[nodiscard]] bool may_run(const scope* origin) const noexcept {
+    return origin != nullptr && (goal_ == nullptr || needs_.includes(origin));
+  }
+  [[nodiscard]] bool may_run(queued_task entry) const noexcept {
+    return goal_ == nullptr || needs_.includes(entry);
+  }
+
+  [[nodiscard]] queued_task buried_task() noexcept;
+  [[nodiscard]] found_work urgent_work(priority own_level) noexcept;
+  [[nodiscard]] found_work oldest_task(search_memory::rotation& next,
+                                       index_set::filter whose) noexcept;
+  [[nodiscard]] bool meets_paused(priority level) noexcept;
+  [[nodiscard]] found_work steal_at(priority level, std::size_t most_victims) noexcept;
+  [[nodiscard]] found_work steal_handed_off(priority level) noexcept;
+  [[nodiscard]] found_work follow_leads() noexcept;
+  [[nodiscard]] found_work rob(worker& victim, level_set levels) noexcept;
+  [[nodiscard]] found_work steal_fork(worker& victim, fork_stack::view seen) noexcept;
+  [[nodiscard]] fork_stack::view ask_for_forks(worker& victim) noexcept;
+  [[nodiscard]] found_work steal_task(worker& victim, task_deque& tasks) noexcept;
+  [[nodiscard]] found_work steal_batch(worker& victim, priority level) noexcept;
+  [[nodiscard]] bool begin_attempt() noexcept;
+  [[nodiscard]] found_work end_attempt(const worker& victim, found_work found) noexcept;
+  void stop(std::size_t victim) noexcept;
+
+  worker& me_;
+  work_board& board_;
+  const latch* const goal_ = nullptr;
+  const needs needs_{};
+  bool is_counted_ = false;
+  bool is_fresh_ = false;  // it was woken to search, and has found nothing yet
+  bool was_open_ = false;  // its mailbox, before this attempt
+  bool has_met_paused_ = false;
+  unsigned turns_declined_ = 0;
+  std::size_t tasks_moved_ = 0;
+};
+
+}  // namespace filch::detail

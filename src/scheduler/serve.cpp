@@ -1,0 +1,128 @@
+#include "scheduler/serve.hpp"
+
+#include "scheduler/search.hpp"
+
+namespace filch::detail {
+namespace {
+
+class server {
+  using state = mailbox::state;
+
+ public:
+  explicit server(worker& me) noexcept : me_(me), sleep_(me.pool.sleep), search_(me) {
+    if (std::exchange(me.woken_to_search, false)) search_.note_woken();
+    me.searching.picks = 0;  // it was woken for the most urgent work, not for a fair turn
+  }
+
+  void run() noexcept {
+    for (;;) {
+      if (me_.mail.get() == state::between ? run_own_tasks() : find_and_run()) continue;
+      me_.stats.parks.add();
+      if (sleep_.go_idle(me_, search_.is_counted())) return search_.note_parked();
+    }
+  }
+
+ private:
+  // Whether the pool has had too many threads running for long enough that this one should park.
+  bool is_surplus() noexcept {
+    if (!sleep_.has_surplus()) return surplus_since_ = 0, false;
+    const nanoseconds now = platform::now();
+    if (surplus_since_ == 0) surplus_since_ = now;
+    // Spares park first. The ranks below the last are those that a caller's loops are offered to.
+    const nanoseconds grace = tuning::surplus_grace * (me_.rank + 1 < sleep_.size() ? 2 : 1);
+    return now - surplus_since_ >= grace;
+  }
+
+  // Each of the next three returns false if the thread should go idle. Tasks that it then leaves
+  // behind were announced when they were queued.
+
+  bool run_own_tasks() noexcept {
+    bool stays = true;
+    while (me_.mail.get() == state::between) {
+      stays = !is_surplus();
+      if (const found_work found = stays ? search_.own_work() : found_work{}) {
+        found.run(me_, runner::idle_worker);
+      } else {
+        stays = stays && !search_.has_met_paused();
+        me_.mail.set(state::open);
+      }
+    }
+    finish_tasks(me_);
+    return stays;
+  }
+
+  bool run_stolen(const found_work& found, nanoseconds since) noexcept {
+    const std::size_t moved = search_.tasks_moved();
+    found.run(me_, runner::idle_worker);
+    const bool stays = run_own_tasks();
+    me_.searching.pace.learn(platform::now() - since, moved);
+    is_in_team_ = false;
+    return stays;
+  }
+
+  // Spins until it has run something.
+  bool find_and_run() noexcept {
+    if (!me_.tasks.empty()) {
+      if (me_.take_mailbox(state::open, state::between)) return search_.stop(), true;
+      if (run_offer()) return true;
+    }
+    const nanoseconds since = platform::now();
+    // Offers come first, but a stream of them must not starve queued tasks.
+    if (search_.is_turn_due() && !sleep_.has_surplus()) {
+      if (const found_work found = search_.take_turn()) return run_stolen(found, since);
+      if (me_.mail.peek() != nullptr) me_.searching.picks = tuning::fairness_period;
+    }
+    if (!is_in_team_) static_cast<void>(search_.try_to_be_counted());
+    // A look would slow down the loop whose share has just ended, and the next one.
+    nanoseconds next_look = since + (is_in_team_ ? tuning::least_share : me_.searching.pace.get());
+    for (bool is_listed = true;; spin_once(me_)) {
+      if (run_offer()) return true;
+      const nanoseconds now = platform::now();
+      if (now < next_look && now >= since) continue;
+      if (is_surplus()) return false;
+      if (may_steal()) {
+        if (const found_work found = search_.steal(now)) return run_stolen(found, now);
+        if (search_.has_met_paused()) return false;
+      }
+      if (now - since >= me_.idle_spin.get() || me_.pool.is_stopping()) return false;
+      if (is_listed && now - since >= tuning::listed_while_idle) {
+        sleep_.board.withdraw(me_);
+        is_listed = false;
+      }
+      next_look = platform::now() + me_.searching.pace.get();
+    }
+  }
+
+  // What a surplus thread took might keep the pool overfull for long. The members of a brief loop,
+  // which announces nothing, steal from each other uncounted: so they write no word in common.
+  bool may_steal() noexcept {
+    if (surplus_since_ != 0) return false;
+    if (search_.is_counted()) return true;
+    return sleep_.board.any() &&
+           ((is_in_team_ && !sleep_.may_have_work()) || search_.try_to_be_counted());
+  }
+
+  bool run_offer() noexcept {
+    offer* const work = me_.mail.peek();
+    if (work == nullptr) return false;
+    platform::prefetch(work);
+    me_.mail.prefetch_hints();
+    if (!me_.take_offer(work)) return false;
+    search_.stop();
+    run_job(me_, runner::idle_worker, *work, work->origin, work->mode);
+    surplus_since_ = 0;
+    return is_in_team_ = true;
+  }
+
+  worker& me_;
+  coordinator& sleep_;
+  search search_;
+  nanoseconds surplus_since_ = 0;
+  bool is_in_team_ = false;  // its last work was an offer
+};
+
+}  // namespace
+
+void serve(worker& me) noexcept { server(me).run(); }
+
+}  // namespace filch::detail

@@ -1,0 +1,298 @@
+// The one way to wait: help with what the wait needs, spin a little, then park and lend the slot.
+#include "scheduler/wait.hpp"
+
+#include <chrono>
+
+#include "common/fail.hpp"
+#include "filch/detail/trace.hpp"
+#include "scheduler/bounded.hpp"
+#include "scheduler/search.hpp"
+
+namespace filch::detail {
+namespace {
+
+// What a waiter does when a pool has work, no thread running, and none to be had.
+enum class if_stranded {
+  sleep_on,
+  run_own_tasks,
+  fail_for_own_tasks,
+  fail,  // whichever pool it is
+  run_any_task
+};
+
+struct terms {
+  scheduler* pool = nullptr;
+  worker* me = nullptr;  // in that pool
+  needs wanted{};
+  if_stranded then = if_stranded::sleep_on;
+  bool is_for_tasks = false;  // which this thread might be running further up its stack
+  nanoseconds timeout = forever;
+};
+
+void put_back(worker& me, queued_task entry) noexcept {
+  FILCH_TRY { reserve_task(me, entry.work->mode.level()); }
+  FILCH_CATCH_ALL { fatal("a wait can go on with neither a thread nor memory to be had"); }
+  requeue(me, entry);
+}
+
+// Where the first task of `goal`, or of any goal, lies in the pool. It may read all that is queued.
+struct sighting {
+  sighting(scheduler& pool, const latch* goal) noexcept {
+    pool.sleep.board.any_member([&](member& owner) {
+      return std::ranges::any_of(owner.tasks.deques(), [&](task_deque& each) {
+        for (position = 0; const auto entry = each.peek(position); ++position) {
+          if (goal == nullptr || entry->goal == goal) return tasks = &each, true;
+        }
+        return false;
+      });
+    });
+  }
+
+  // Steals down to that task, and queues those in the way with `me`. Empty if it has gone.
+  [[nodiscard]] queued_task take(worker& me, const latch* goal) const noexcept {
+    for (std::size_t left = tasks != nullptr ? position + 1 : 0; left != 0; --left) {
+      const auto entry = tasks->steal();
+      if (!entry) break;
+      if (goal == nullptr || entry->goal == goal) return *entry;
+      put_back(me, *entry);
+    }
+    return {};
+  }
+
+  task_deque* tasks = nullptr;
+  std::size_t position = 0;
+};
+
+bool is_refused_threads(scheduler& pool) noexcept {
+  coordinator& sleep = pool.sleep;
+  return sleep.times_stranded() != 0 && sleep.slots_taken() == 0 && sleep.may_lack_threads() &&
+         sleep.wake_if_needed(nullptr) == wake_result::stranded;
+}
+
+class waiter {
+ public:
+  waiter(latch& goal, const terms& given) noexcept : goal_(goal), terms_(given), me_(given.me) {
+    if (me_ != nullptr) search_.emplace(*me_, goal, given.wanted);
+  }
+
+  // False on timeout.
+  bool wait() {
+    while (!goal_.is_open()) {
+      if (run_own_tasks() || spin()) continue;
+      if (terms_.is_for_tasks && me_->scopes.is_running_for(goal_)) {
+        raise_misuse("a task_group or a future was waited for from inside its own tasks");
+      }
+      if (!park()) return false;
+      if (is_stranded_) rescue();
+    }
+    return true;
+  }
+
+ private:
+  // A caller takes a slot only once it has something to run.
+  void run(const found_work& found) noexcept {
+    if (!helping_) helping_.emplace(*me_);
+    search_->stop();
+    found.run(*me_, runner::waiter);
+  }
+
+  bool run_own_tasks() noexcept {
+    if (terms_.wanted.tasks_of == nullptr) return false;
+    bool has_run = false;
+    while (const found_work found = search_->own_work()) {
+      run(found);
+      has_run = true;
+      if (me_->pool.sleep.board.any_above(thread_priority)) [[unlikely]] {
+        me_->credit.settle();
+        give_way(*me_);
+      }
+      // Tasks that it may not run have long been waiting for its slot.
+      if (search_->turns_declined() > tuning::turns_declined &&
+          me_->pool.sleep.can_replace_thread()) [[unlikely]] {
+        terms_.wanted = {};
+        break;
+      }
+    }
+    if (has_run) finish_tasks(*me_);
+    return has_run;
+  }
+
+  // False if the spin ran out with the latch shut and nothing run.
+  bool spin() noexcept {
+    const bool may_steal = terms_.wanted.forks_of != nullptr;
+    const nanoseconds budget = me_ != nullptr ? me_->wait_spin.get() : tuning::shortest_spin;
+    const auto pause = [&] { return me_ != nullptr ? me_->searching.pace.get() : 0; };
+    since_ = platform::now();
+    for (nanoseconds next_look = since_ + pause(); !goal_.is_open();
+         me_ != nullptr ? spin_once(*me_) : platform::yield()) {
+      const nanoseconds now = platform::now();
+      if (now < next_look && now >= since_) continue;
+      if (const found_work found = may_steal ? search_->steal(now) : found_work{}) {
+        run(found);
+        if (found.task) finish_tasks(*me_);
+        me_->searching.pace.learn(platform::now() - now, found.task ? 1 : 0);
+        break;
+      }
+      if (now - since_ >= std::min(budget, terms_.timeout)) return false;
+      next_look = now + pause();
+    }
+    return true;
+  }
+
+  // Until the latch opens, the coordinator has work for this thread, or a pool is stranded. False
+  // on timeout.
+  bool park() noexcept {
+    coordinator* const sleep = terms_.pool != nullptr ? &terms_.pool->sleep : nullptr;
+    if (sleep != nullptr) {
+      if (terms_.pool->is_inherited()) fatal(waited_across_fork);
+      times_stranded_ = sleep->times_stranded();
+    }
+    if (me_ != nullptr) {
+      search_->stop();
+      sleep->begin_waiting(*me_, &goal_, me_->scopes.reserve() ? terms_.wanted : needs{});
+      me_->stats.parks.add();
+    }
+    helping_.reset();
+    bool is_in_time = true;
+    {
+      const lent_slots lent(lent_slots::reason::wait);
+      if (sleep != nullptr) sleep->watch_for_work(me_);
+      const auto is_claimed = [&] {
+        return me_ != nullptr && !sleep->waiting().contains(me_->key);
+      };
+      is_stranded_ = false;
+      is_in_time = event_count_for(&goal_).park_until(
+          [&] { return goal_.watch() || is_claimed() || (is_stranded_ = must_rescue()); },
+          terms_.timeout);
+    }
+    if (me_ != nullptr) {
+      if (sleep->leave(sleep->waiting(), *me_)) search_->note_woken();
+      me_->wait_spin.learn(platform::now() - since_);
+    }
+    return is_in_time;
+  }
+
+  [[nodiscard]] const latch* rescued_goal() const noexcept {
+    return terms_.then == if_stranded::run_any_task ? nullptr : &goal_;
+  }
+
+  bool must_rescue() noexcept {
+    if (terms_.then == if_stranded::sleep_on) return false;
+    if (terms_.then == if_stranded::fail) {
+      return listed_pool::find(pool_pin(), is_refused_threads) != nullptr;
+    }
+    const coordinator& sleep = terms_.pool->sleep;
+    const std::uint32_t before = std::exchange(times_stranded_, sleep.times_stranded());
+    const bool has_index = me_ != nullptr && me_->rank != no_rank;
+    return times_stranded_ != before && (has_index || sleep.may_lack_threads()) &&
+           sighting(*terms_.pool, rescued_goal()).tasks != nullptr;
+  }
+
+  void rescue() {
+    if (terms_.then == if_stranded::fail) return goal_.is_open() ? void() : raise_no_thread();
+    if (search_) search_->stop();
+    const context here(*terms_.pool);
+    worker& me = here.me;
+    {
+      borrowed_index index(me);
+      if (!index.try_take()) return;
+      const helping working(me);
+      bool is_refused = false;
+      while (const queued_task entry = sighting(me.pool, rescued_goal()).take(me, rescued_goal())) {
+        is_refused = terms_.then == if_stranded::fail_for_own_tasks && !entry.work->is_spent();
+        if (is_refused) {
+          put_back(me, entry);
+          break;
+        }
+        run_task(me, runner::waiter, entry);
+      }
+      finish_tasks(me);
+      if (!is_refused) return;
+    }
+    // The refusal may have been a passing one, so the system is asked once more.
+    const lent_slots lent(lent_slots::reason::wait);
+    if (me.pool.sleep.wake_if_needed(&me) == wake_result::stranded) raise_no_thread();
+  }
+
+  latch& goal_;
+  terms terms_;
+  worker* const me_;
+  std::optional<helping> helping_;
+  std::optional<search> search_;
+  nanoseconds since_ = 0;
+  std::uint32_t times_stranded_ = 0;
+  bool is_stranded_ = false;
+};
+
+}  // namespace
+
+void wait_for_tasks(worker& me, latch& goal, help allowed) {
+  if (goal.is_open()) return trace::follow(&goal);
+  const trace::waiting traced(&goal);
+  const needs wanted{allowed >= help::forks ? &goal : nullptr,
+                     allowed == help::forks_and_tasks ? &goal : nullptr};
+  const auto then =
+      allowed == help::nothing ? if_stranded::fail_for_own_tasks : if_stranded::run_own_tasks;
+  waiter(goal, {&me.pool, &me, wanted, then, true}).wait();
+}
+
+void wait_for_job(worker& me, latch& goal, const void* whole) noexcept {
+  if (goal.is_open()) return;
+  const trace::waiting traced;
+  const bool helps_whole = whole != nullptr && platform::has_stack_to_spare();
+  waiter(goal, {&me.pool, &me, {helps_whole ? whole : &goal}}).wait();
+}
+
+// The cheap clock may run a little fast, so the steady one has the last word.
+bool wait_passively(latch& goal, nanoseconds timeout) noexcept {
+  if (!goal.is_open() && timeout > 0) {
+    using clock = std::chrono::steady_clock;
+    const trace::waiting traced;
+    platform::calibrate_clock();
+    const auto since = clock::now();
+    for (nanoseconds left = timeout; left > 0 && !waiter(goal, {.timeout = left}).wait();) {
+      left = timeout - std::chrono::nanoseconds(clock::now() - since).count();
+    }
+  }
+  if (!goal.is_open()) return false;
+  trace::follow(&goal);
+  return true;
+}
+
+void wait_for_others(latch& goal) {
+  const trace::waiting traced(&goal);
+  platform::calibrate_clock();
+  waiter(goal, {.then = if_stranded::fail}).wait();
+}
+
+void wait_untraced(latch& goal) noexcept { waiter(goal, {}).wait(); }
+
+void wait_until_idle(scheduler& pool) noexcept {
+  const trace::waiting_for_all traced;
+  idleness::watcher watching;
+  pool.tasks.watch(watching);
+  waiter(watching.idle, {.pool = &pool, .then = if_stranded::run_any_task}).wait();
+}
+
+bool pause(worker& me, priority level, nanoseconds timeout) noexcept {
+  coordinator& sleep = me.pool.sleep;
+  sleep.begin_pause(me, &me, level);
+  me.stats.parks.add();
+  {
+    const lent_slots lent(lent_slots::reason::pause);
+    event_count_for(&me).park_until([&] { return !sleep.paused(level).contains(me.key); }, timeout);
+  }
+  const bool was_resumed = sleep.leave(sleep.paused(level), me);
+  if (was_resumed) sleep.stop_searching(me, 0, me.key);
+  return was_resumed;
+}
+
+void wake_if_needed(worker& me) noexcept { me.pool.sleep.wake_if_needed(&me); }
+
+// In a bounded pool, threads whose indices are borrowed will start when those come back.
+void secure_thread(worker& me, function_ref<> fallback) {
+  if (me.pool.secure_thread(me)) return;
+  if (borrowed_index index(me); index.try_take()) fallback();
+}
+
+}  // namespace filch::detail
