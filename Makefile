@@ -68,3 +68,17 @@ bench:
 
 clean:
 	rm -rf build
+
+.PHONY: simulate calibrate
+
+simulate:
+	@tools/need $(TEST_PACKAGES) python3-venv
+	$(call build,models) --target filch_simulator
+	python3 -m venv build/simulate/venv
+	build/simulate/venv/bin/pip install --quiet --disable-pip-version-check -r bench/requirements.txt
+	build/simulate/venv/bin/python -B tests/simulator/simulate.py $(ARGS)
+
+calibrate:
+	@tools/need $(TEST_PACKAGES)
+	$(call build,models) --target filch_simulator filch_unsimulated
+	python3 -B tests/simulator/calibrate.py $(ARGS)

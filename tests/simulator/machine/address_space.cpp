@@ -1,0 +1,13 @@
+#include "machine/address_space.hpp"
+
+#include <sys/mman.h>
+
+#include <cerrno>
+#include <system_error>
+
+void sim::address_space::reserve() {
+  if (mmap(at(heap), profile + profile_size - heap, PROT_READ | PROT_WRITE,
+           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0) != at(heap)) {
+    throw std::system_error(errno, std::generic_category(), "cannot reserve the simulated memory");
+  }
+}
