@@ -1,6 +1,8 @@
 """Measures the simulator's costs on this machine, then its error on two real threads."""
 
 import argparse
+import os
+import sys
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -48,10 +50,11 @@ def compare(programs: Programs, scenario: str, costs: Results, rounds: int) -> l
         transfer = (before + programs.real("transfer")["transfer"]) / 2
         options = ["--seed", str(seed), *as_options(costs | {"transfer": transfer})]
         simulated.append(programs.simulated(scenario, "filch", 2, *options)["time"])
-    errors = [ours / theirs - 1 for ours, theirs in zip(simulated, real, strict=True)]
-    low, middle, high = quantiles(errors)
+    usual_error = median(ours / theirs - 1 for ours, theirs in zip(simulated, real, strict=True))
+    # Other processes only ever slow a real run, so on a busy machine the fastest tells more.
+    fastest_error = min(simulated) / min(real) - 1
     times = [f"{median(each) / 1e3:,.1f}" for each in (real, simulated)]
-    return [f"`{scenario}`", *times, f"{middle:+.0%}", f"{low:+.0%} to {high:+.0%}"]
+    return [f"`{scenario}`", *times, f"{usual_error:+.0%}", f"{fastest_error:+.0%}"]
 
 
 def main() -> None:
@@ -63,15 +66,17 @@ def main() -> None:
     if arguments.rounds < 3:
         parser.error("it takes at least 3 rounds")
     programs = Programs(arguments.build)
+    if (load := os.getloadavg()[0]) > 1:
+        print(f"The load average is {load:.1f}, which will distort the results.", file=sys.stderr)
 
     costs = measure_costs(programs, arguments.rounds)
     text = costs_file(costs)
     arguments.output.write_text(text)
     print(f"{text}\nThese costs are in {arguments.output}.\n", flush=True)
 
-    rows = [["Two threads", "Real, µs", "Simulated, µs", "Median error", "Middle half of rounds"]]
-    rows += [compare(programs, scenario, costs, arguments.rounds) for scenario in TARGETS]
-    print(markdown(rows))
+    heading = ["Two threads", "Real, µs", "Simulated, µs", "Median error", "Error of the fastest"]
+    rows = [compare(programs, scenario, costs, arguments.rounds) for scenario in TARGETS]
+    print(markdown([heading, *rows]))
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ namespace {
 class on_filch {
  public:
   static constexpr std::string_view name = "filch";
+  static constexpr bool needs_warming = true;  // loops learn their costs, and graphs are checked
   using group = filch::task_group;
   using graph = filch::graph;
 

@@ -99,6 +99,7 @@ class plain_graph {
 
 class plain_pool {
  public:
+  static constexpr bool needs_warming = false;
   using group = plain_group;
   using graph = plain_graph;
 

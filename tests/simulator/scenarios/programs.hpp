@@ -84,10 +84,10 @@ class programs {
     return start;
   }
 
-  // Runs `body` to warm the pool, lets every worker park, and runs it again. Returns when it began.
+  // Warms the pool, lets every worker park, and runs `body`. Returns when that began.
   static double run_from_idle(Scheduler& pool, const auto& body) {
     census::reset();
-    pool.run(body);
+    if constexpr (Scheduler::needs_warming) pool.run(body);
     host::sleep(time_to_park);
     return counted_run(pool, body);
   }
@@ -188,7 +188,7 @@ class programs {
 
   // The mean time of a loop with one empty item for each thread, called back to back.
   static outcome empty_loop(size threads) {
-    constexpr int calls = 200;
+    constexpr int calls = 50;
     Scheduler pool(threads);
     double attended = 0;
     const auto loops = [&] {
