@@ -8,7 +8,7 @@ Results = dict[str, float]
 
 
 def _results(*command: str | Path) -> Results:
-    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, timeout=900)
+    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, timeout=300)
     return {name: float(value) for name, value, *_ in map(str.split, output.stdout.splitlines())}
 
 

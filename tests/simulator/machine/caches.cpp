@@ -7,6 +7,7 @@
 #include <bitset>
 #include <cstdint>
 
+#include "checker/chance.hpp"
 #include "machine/address_space.hpp"
 #include "machine/profile.hpp"
 #include "machine/threads.hpp"
@@ -22,6 +23,9 @@ constexpr duration longest_lead = 30;
 constexpr duration hold_time = 10;
 // A core stalls once its stores are this many transfers behind.
 constexpr double store_buffer_depth = 4;
+// One request in this many is made late. Two threads that each back off for the other, as in
+// `std::lock`, would otherwise stay in step for ever.
+constexpr int late_request_odds = 256;
 
 // All zeros for a line that nobody has touched.
 struct alignas(line_size) line_state {
@@ -94,6 +98,7 @@ duration take(line_state& state) noexcept {
     state.holder_count = 1;
     return;
   }
+  if (model::chance::one_in(late_request_odds)) spend(2 * costs.transfer);
   catch_up();
   if (hits(state, kind)) return;  // on the core that the thread has moved to
   const miss request{line, site, is_read(kind) ? share(state) : take(state)};
