@@ -89,17 +89,17 @@ void memory::fence(std::memory_order order, code_address) noexcept {
 void memory::light_fence(code_address) noexcept {}
 
 // As in the GNU C library, a thread that finds a mutex held sleeps without spinning, and an unlock
-// wakes one sleeper, which then competes with newcomers.
-void threads::block_on(const void* mutex, code_address here) noexcept {
-  std::uint32_t& contended = contended_flag(mutex);
+// wakes one sleeper, which then competes with newcomers. `key` is the mutex.
+void threads::block_on(const void* key, code_address here) noexcept {
+  std::uint32_t& contended = contended_flag(key);
   contended = 1;
   sim::kernel::futex_wait(&contended, 1, sim::never, here);
   contended = 1;  // others may still be asleep
 }
 
-void threads::wake_all(const void* mutex) noexcept {
+void threads::wake_all(const void* key) noexcept {
   if (sim::current == nullptr) return;
-  std::uint32_t& contended = contended_flag(mutex);
+  std::uint32_t& contended = contended_flag(key);
   sim::caches::fence();  // a real unlock is a locked instruction
   if (std::exchange(contended, 0) != 0) sim::kernel::futex_wake(&contended, 1, nullptr);
 }

@@ -8,6 +8,7 @@
 #include <memory_resource>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "machine/address_space.hpp"
@@ -23,6 +24,12 @@ struct spot {
   std::uintptr_t line;  // 0 for a call
   const void* site;
   auto operator<=>(const spot&) const = default;
+};
+
+struct spot_hash {
+  std::size_t operator()(const spot& key) const noexcept {
+    return key.line + reinterpret_cast<std::uintptr_t>(key.site) * 0x9e3779b1;
+  }
 };
 
 struct loss {
@@ -41,7 +48,7 @@ struct loss {
 struct loss_table {
   std::pmr::monotonic_buffer_resource memory{address_space::at(address_space::profile),
                                              address_space::profile_size};
-  std::pmr::map<spot, loss> spots{&memory};
+  std::pmr::unordered_map<spot, loss, spot_hash> spots{&memory};
 }* losses = nullptr;
 
 bool is_counting = false;
