@@ -28,21 +28,22 @@ prerequisites:
 	@tools/need $(LINT_PACKAGES) $(PACKAGING_PACKAGES) libtbb-dev libomp-19-dev
 
 # The check before each commit. Its parts run side by side, as each begins with one long compile.
+# The suites come last: beside a compiler, each yield of a worker costs a whole time slice.
 SINCE = HEAD
 QUICK_SUITES = library
-.PHONY: check check-lint check-suites check-models
+.PHONY: check check-lint check-build check-models
 check:
 	@tools/need $(LINT_PACKAGES)
-	@$(MAKE) --no-print-directory --jobs=3 --output-sync=target check-lint check-suites check-models
+	@$(MAKE) --no-print-directory --jobs=3 --output-sync=target check-lint check-build check-models
+	for suite in $(QUICK_SUITES); do \
+	  ctest --test-dir build/release/tests/$$suite -j 2 --output-on-failure --no-tests=error || exit; \
+	done
 
 check-lint:
 	tools/lint $(SINCE)
 
-check-suites:
+check-build:
 	$(call build,release) --target $(QUICK_SUITES:%=tests/%/all)
-	for suite in $(QUICK_SUITES); do \
-	  ctest --test-dir build/release/tests/$$suite -j 2 --output-on-failure --no-tests=error || exit; \
-	done
 
 check-models:
 	$(call build,models) --target filch_models
