@@ -218,8 +218,8 @@ class work_stealing_deque {
   }
 
   template <class Visit>
-  std::size_t take(std::size_t limit, Visit visit) {
-    for (;;) {
+  std::size_t take(std::size_t limit, Visit visit, bool retries = true) {
+    do {
       std::uint64_t word = top_.load(detail::seq_cst);  // partners: both paths of `pop`
       const index top = index_in(word);
       const std::size_t half = batch_of(size_from(top, bottom_.load(detail::seq_cst)));
@@ -232,7 +232,8 @@ class work_stealing_deque {
       // Releases the cells just read to `make_room`, after which the owner reuses them.
       const std::uint64_t moved = word - top + index{top + batch};
       if (top_.compare_exchange_strong(word, moved, detail::release, detail::relaxed)) return batch;
-    }
+    } while (retries);
+    return 0;
   }
 
   FILCH_NOINLINE void make_room() {

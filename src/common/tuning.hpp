@@ -36,8 +36,8 @@ inline constexpr unsigned announcements = 16;
 // latency, so the third is sent as the first arrives.
 inline constexpr std::size_t fan_out = 3;
 
-// A thread that has searched this long takes itself off the board. Between two loops it does not.
-inline constexpr nanoseconds listed_while_idle = 5 * microsecond;
+// Most searches in a busy pool end sooner. After that a thread leaves the board, and must be counted.
+inline constexpr nanoseconds brief_search = 5 * microsecond;
 
 // In a pool that is never idle, the board is swept at most this often: about 0.2% of its time.
 inline constexpr nanoseconds sweep_period = 2 * millisecond;
@@ -55,8 +55,11 @@ inline constexpr nanoseconds longest_patience = 25 * microsecond;
 // Enough tasks for those of half a microsecond to show a profit.
 inline constexpr std::size_t sample_batch = 4;
 
-// Forcing costs about 4 us, so wait as long for the owner to answer.
-inline constexpr nanoseconds force_delay = 4 * microsecond;
+// A heavy fence costs every running thread about 3 us, so wait half as long as that adds up to for
+// the owner to answer.
+inline constexpr nanoseconds force_delay_per_thread = 1'500;
+// A thread whose forks are too brief to steal then loses about 1% to requests.
+inline constexpr nanoseconds longest_request_pause = 50 * microsecond;
 
 // Victims in one look, so that its cost does not grow with the pool.
 inline constexpr std::size_t callers_per_look = 4;
@@ -80,6 +83,9 @@ inline constexpr std::size_t unindexed_tasks = 64;
 
 // A task that was cancelled, or run by `get`, stays queued. Purge when half are, but not for a few.
 inline constexpr std::size_t spent_tasks_kept = 32;
+
+// How many tasks a worker counts on their latch at once, when it runs out of credit.
+inline constexpr std::uint64_t credit_batch = 32;
 
 // ---- Priorities
 

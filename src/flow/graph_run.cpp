@@ -34,12 +34,22 @@ class node_runner {
   // share an entry, so that no shape of graph makes a deque grow.
   static constexpr std::size_t most_queued = 48;
 
+  // Cuts the list into as many even parts as there is room for, so that a long one spreads as a tree.
   void share(graph_node& list) noexcept {
-    for (graph_node* rest = &list; rest != nullptr;) {
+    std::size_t nodes = 1;
+    std::size_t parts = 1;
+    if (list.more != nullptr && stint_.backlog() < most_queued) {
+      for (const graph_node* each = list.more; each != nullptr; each = each->more) ++nodes;
+      parts = std::min(nodes, most_queued + 1 - stint_.backlog());
+    }
+    for (graph_node* rest = &list; parts != 0; --parts) {
       graph_node& entry = *rest;
-      rest = entry.more != nullptr && stint_.backlog() < most_queued
-                 ? std::exchange(entry.more, nullptr)
-                 : nullptr;
+      if (parts > 1) {
+        const std::size_t length = nodes / parts;
+        for (std::size_t i = 1; i < length; ++i) rest = rest->more;
+        rest = std::exchange(rest->more, nullptr);
+        nodes -= length;
+      }
       if (!stint_.queue(entry)) abandon(&entry);
     }
   }

@@ -8,22 +8,22 @@
 namespace filch::detail {
 
 bool task_queue::is_all_empty() noexcept {
+  unsigned used = 0;
   for (std::size_t deque = 0; deque < deques_.size(); ++deque) {
-    if ((in_use_ >> deque & 1) != 0 && deques_[deque].empty()) in_use_ &= ~(1U << deque);
+    if (size_of(deque) != 0) used |= 1U << deque;
   }
-  return in_use_ == 0;
+  if ((used | usual) != in_use()) in_use_.store(used | usual, relaxed);
+  return used == 0;
 }
 
 priority task_queue::find_top_level() noexcept {
-  if (is_all_empty()) return priority::normal;
-  const level_set levels = in_use_ | ((in_use_ >> handoff) != 0 ? only(handoff_level()) : 0);
-  if ((levels & only(priority::high)) != 0) return priority::high;
-  return (levels & only(priority::normal)) != 0 ? priority::normal : priority::low;
+  if (has(priority::high)) return priority::high;
+  return has(priority::normal) || is_all_empty() ? priority::normal : priority::low;
 }
 
 queued_task task_queue::selective_pop(const latch& goal) noexcept {
   for (std::size_t deque = deques_.size(); deque-- != 0;) {
-    if ((in_use_ >> deque & 1) == 0) continue;
+    if (size_of(deque) == 0) continue;
     if (const queued_task found = selective_pop(deque, goal)) return found;
   }
   return {};

@@ -42,11 +42,16 @@ class task_queue {
   [[nodiscard]] std::array<task_deque, 4>& deques() noexcept { return deques_; }
 
   [[nodiscard]] bool has(priority level) const noexcept {
-    return !deques_[index(level)].empty() ||
-           (!deques_[handoff].empty() && handoff_level() == level);
+    return size_of(index(level)) != 0 || (size_of(handoff) != 0 && handoff_level() == level);
   }
   [[nodiscard]] std::size_t size() const noexcept {
-    return deques_[0].size() + deques_[1].size() + deques_[2].size() + deques_[handoff].size();
+    return size_of(0) + size_of(1) + size_of(2) + size_of(handoff);
+  }
+
+  // As `steal_half`, but it gives up if another thief comes first: there are other victims.
+  [[nodiscard]] static std::size_t try_steal(task_deque& tasks, std::span<queued_task> out) noexcept {
+    const auto keep = [&](std::size_t position, queued_task entry) { return out[position] = entry, true; };
+    return tasks.take(out.size(), keep, false);
   }
 
   // ---- For the owner.
@@ -54,18 +59,17 @@ class task_queue {
   FILCH_INLINE void push(priority level, queued_task entry) { push_to(index(level), entry); }
 
   [[nodiscard]] FILCH_INLINE bool empty() noexcept {
-    if ((in_use_ & only(priority::normal)) != 0 && !(*this)[priority::normal].empty()) return false;
-    return (in_use_ & ~only(priority::normal)) == 0 || is_all_empty();
+    return in_use() == usual ? (*this)[priority::normal].empty() : is_all_empty();
   }
 
-  // The highest priority that it may have tasks of.
+  // The highest priority that it has tasks of, or `normal` if it has none.
   [[nodiscard]] FILCH_INLINE priority top_level() noexcept {
-    return (in_use_ & ~only(priority::normal)) == 0 ? priority::normal : find_top_level();
+    return in_use() == usual ? priority::normal : find_top_level();
   }
 
   // The newest task of this priority.
   [[nodiscard]] FILCH_INLINE queued_task pop(priority level) noexcept {
-    if ((in_use_ >> handoff) != 0 && handoff_level() == level) [[unlikely]] {
+    if ((in_use() >> handoff) != 0 && handoff_level() == level) [[unlikely]] {
       if (const auto entry = handed_off().steal()) return *entry;
     }
     return (*this)[level].pop().value_or(queued_task{});
@@ -90,6 +94,7 @@ class task_queue {
 
  private:
   static constexpr std::size_t handoff = 3;
+  static constexpr unsigned usual = only(priority::normal);
   static constexpr std::size_t index(priority level) noexcept {
     return static_cast<std::size_t>(level);
   }
@@ -97,7 +102,11 @@ class task_queue {
   FILCH_INLINE void push_to(std::size_t deque, queued_task entry) {
     deques_[deque].push(entry);
     ++pushes_[deque];
-    in_use_ |= 1U << deque;
+    if ((in_use() >> deque & 1) == 0) in_use_.store(in_use() | 1U << deque, relaxed);
+  }
+  [[nodiscard]] unsigned in_use() const noexcept { return in_use_.load(relaxed); }
+  [[nodiscard]] std::size_t size_of(std::size_t deque) const noexcept {
+    return (in_use() >> deque & 1) != 0 ? deques_[deque].size() : 0;
   }
 
   [[nodiscard]] bool is_all_empty() noexcept;
@@ -106,11 +115,12 @@ class task_queue {
   [[nodiscard]] bool update_index(std::size_t deque) noexcept;
 
   std::array<task_deque, 4> deques_;
-  alignas(line_pair) atomic<priority> handoff_level_{priority::normal};
+  // A bit for each deque that may hold tasks, so that nobody reads the others. `usual` stays set.
+  alignas(line_pair) atomic<unsigned> in_use_{usual};
+  atomic<priority> handoff_level_{priority::normal};
 
   // ---- The owner's alone.
-  alignas(line_pair) unsigned in_use_ = 0;  // a bit for each deque that may hold tasks
-  std::array<std::uint32_t, 4> pushes_{};
+  alignas(line_pair) std::array<std::uint32_t, 4> pushes_{};
   std::array<std::uint32_t, 4> pushes_before_children_{};
   std::array<std::uint32_t, 4> pushes_indexed_{};
   // Where each goal's tasks were when `selective_pop` last had to look deep. Some have gone since.

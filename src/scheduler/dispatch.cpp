@@ -94,7 +94,11 @@ void spin_once(const worker& me) noexcept {
 fork_stack& forks_of(worker& me) noexcept { return me.forks; }
 
 void share_forks(worker& me, std::uint32_t signals, bool may_wake) noexcept {
-  if ((signals & fork_stack::wanted) != 0) me.forks.lower(fork_stack::wanted);
+  // A request may stand for many thieves, so it is answered with as many forks as feed them all.
+  if ((signals & fork_stack::wanted) != 0 && (2U << ++me.forks_answered) > me.pool.sleep.width()) {
+    me.forks_answered = 0;
+    me.forks.lower(fork_stack::wanted);
+  }
   me.forks.publish();
   if ((signals & fork_stack::alarm) == 0) return;
   if (may_wake) {
@@ -172,7 +176,7 @@ bool post_if_room(worker& me, worker& target, offer& work) noexcept {
   coordinator& sleep = me.pool.sleep;
   const bool has_room = sleep.is_vacant(target)
                             ? sleep.has_free_slot() && !sleep.was_just_refused()
-                            : sleep.has_free_slot() || sleep.is_anyone_searching();
+                            : sleep.has_free_slot() || sleep.searchers() != 0;
   return has_room && sleep.summon(&me, target, &work) == summons::answered;
 }
 

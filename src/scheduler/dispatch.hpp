@@ -22,7 +22,7 @@ FILCH_INLINE void requeue(worker& me, queued_task entry) noexcept {
 void run_job(worker& me, runner role, job& work, const scope* origin, work_mode mode) noexcept;
 
 inline void run_task(worker& me, runner role, queued_task entry) noexcept {
-  me.credit.settle_unless(entry.goal);
+  me.credit.turn_to(entry.goal);
   entry.work->execute(me, role);
   me.retired.add();
 }

@@ -50,4 +50,35 @@ class patience {
   nanoseconds no_gain_ = 0;
 };
 
+// When thieves last asked one worker for its private forks. A request costs that worker a few cache
+// misses, so the pause between them doubles until one leads to a steal. Races only blur the times.
+class request_log {
+ public:
+  [[nodiscard]] bool allows_request(nanoseconds now) const noexcept {
+    return now - asked_at_.load(relaxed) >= pause_.load(relaxed);
+  }
+
+  void note_request(nanoseconds now) noexcept {
+    asked_at_.store(now, relaxed);
+    hidden_since_.store(0, relaxed);
+    pause_.store(std::clamp(2 * pause_.load(relaxed), tuning::shortest_patience,
+                            tuning::longest_request_pause), relaxed);
+  }
+
+  void note_steal() noexcept {
+    if (pause_.load(relaxed) != 0) pause_.store(0, relaxed);
+  }
+
+  // For a thief that sees a private fork although a request stands: how long that has been so.
+  [[nodiscard]] nanoseconds unanswered_for(nanoseconds now) noexcept {
+    if (hidden_since_.load(relaxed) == 0) hidden_since_.store(now, relaxed);
+    return now - hidden_since_.load(relaxed);
+  }
+
+ private:
+  atomic<nanoseconds> asked_at_{0};
+  atomic<nanoseconds> pause_{0};
+  atomic<nanoseconds> hidden_since_{0};
+};
+
 }  // namespace filch::detail

@@ -37,7 +37,7 @@ FILCH_NOINLINE bool pause_if_outranked(worker& me, priority mine) noexcept {
   if (now < not_before || !me.holds_slot || me.pool.is_inherited()) return false;
   not_before = now + tuning::priority_check;
   if (!sees_work_above(me, mine)) return sleep.sweep_if_due(me, now), false;
-  if (sleep.has_free_slot() || sleep.is_anyone_searching()) {
+  if (sleep.has_free_slot() || sleep.searchers() != 0) {
     platform::yield();  // the kernel may have queued the thread that was woken behind this one
     return false;
   }

@@ -19,13 +19,20 @@ void search::stop(std::size_t victim) noexcept {
     const worker& robbed = *me_.pool.workers.find(victim);
     in_view = robbed.tasks.size() + robbed.forks.backlog() + tasks_moved_ - (tasks_moved_ != 0);
     board_.any_member([&](const member& each) {
-      if (&each != &robbed && &each != &me_ && board_.levels_with_work(each) != 0) ++in_view;
+      if (&each != &robbed && &each != &me_) ++in_view;
       return in_view >= tuning::fan_out;
     });
   }
   note_parked();
   me_.pool.sleep.stop_searching(me_, std::min(in_view, tuning::fan_out),
                                 victim != index_set::none ? victim : me_.key);
+}
+
+// However many threads look, the pool as a whole then makes a few looks in each microsecond.
+nanoseconds search::pause_after(nanoseconds time_searched) const noexcept {
+  const auto pairs = static_cast<nanoseconds>(me_.pool.sleep.width() / 2);
+  return std::max(me_.searching.pace.get(),
+                  std::min(time_searched / 2, pairs * tuning::shortest_patience));
 }
 
 // ---- Its own tasks.
@@ -41,7 +48,7 @@ queued_task search::buried_task() noexcept {
 // Listings of urgent work may be stale, so after a glance that finds none the next one must wait.
 found_work search::urgent_work(priority own_level) noexcept {
   nanoseconds& not_before = me_.searching.no_glance_before;
-  const nanoseconds now = platform::now();
+  const nanoseconds now = now_ = platform::now();
   for (const priority level : highest_first) {
     if (meets_paused(level)) return {};
     if (level == own_level) break;
@@ -110,6 +117,8 @@ found_work search::oldest_task(search_memory::rotation& next, index_set::filter 
 // ---- Stealing.
 
 found_work search::steal(nanoseconds now) noexcept {
+  now_ = now;
+  expects_forks_ = false;
   if (goal_ != nullptr) {
     if (const found_work found = follow_leads()) return found;
   }
@@ -188,50 +197,51 @@ found_work search::steal_handed_off(priority level) noexcept {
 
 // A public fork comes first, then tasks, then a fork that its owner must be asked for.
 found_work search::rob(worker& victim, level_set levels) noexcept {
-  const auto is_wanted = [&](const scope* origin) {
-    if (!may_run(origin)) return false;
-    const level_set level = only(origin->mode().level());
-    if ((level & levels) == 0) board_.list(victim, level);  // a steal has uncovered this priority
-    return (level & levels) != 0;
-  };
-  const bool can_force = board_.fence.works();
-  // Only a waiter can need a fork of its own, and only a public one.
-  if (&victim == &me_ && goal_ == nullptr) return {};
-  auto seen = victim.forks.look();
-  const bool has_fork = is_wanted(victim.next_fork(seen, can_force && &victim != &me_));
-  if (has_fork && seen.has_public()) {
+  if (&victim == &me_ && goal_ == nullptr) return {};  // a waiter may need its own older forks
+  const auto seen = victim.forks.look();
+  if (seen.has_public() && is_wanted(victim, seen, levels)) {
     if (const found_work found = steal_fork(victim, seen)) return found;
   }
   for (const priority level : highest_first) {
     if ((only(level) & levels) == 0 || (goal_ != nullptr && needs_.tasks_of == nullptr)) continue;
     if (!victim.tasks.has(level)) continue;
     found_work found;
-    if (victim.tasks.handoff_level() == level)
-      found = steal_task(victim, victim.tasks.handed_off());
+    if (victim.tasks.handoff_level() == level) found = steal_task(victim, victim.tasks.handed_off());
     if (!found) found = steal_batch(victim, level);
     if (found) return found;
   }
-  if (!has_fork || seen.has_public()) return {};
-  seen = ask_for_forks(victim);
-  return is_wanted(victim.next_fork(seen, false)) ? steal_fork(victim, seen) : found_work{};
+  if (seen.has_public() || &victim == &me_ || !ask(victim, seen, levels)) return {};
+  const auto forced = victim.forks.look();
+  return forced.has_public() && is_wanted(victim, forced, levels) ? steal_fork(victim, forced)
+                                                                  : found_work{};
 }
 
-// An owner answers at its next fork. One that does not is in a long leaf, and is forced.
-fork_stack::view search::ask_for_forks(worker& victim) noexcept {
-  victim.forks.raise(fork_stack::wanted);
-  const nanoseconds since = platform::now();
-  for (;; platform::relax()) {
-    const auto seen = victim.forks.look();
-    const bool is_called_away = goal_ != nullptr ? goal_->is_open() : me_.mail.peek() != nullptr;
-    if (seen.has_public() || is_called_away || !victim.forks.is_raised(fork_stack::wanted)) {
-      return victim.forks.look();
-    }
-    if (const nanoseconds waited = platform::now() - since;
-        waited < 0 || waited >= tuning::force_delay) {
-      victim.forks.force(seen, board_.fence);
-      return victim.forks.look();
-    }
+// Given that the victim has a fork.
+bool search::is_wanted(worker& victim, fork_stack::view seen, level_set levels) noexcept {
+  const scope* const origin = victim.forks.oldest(seen).origin;
+  if (origin == nullptr || (goal_ != nullptr && !needs_.includes(origin))) return false;
+  const level_set level = only(origin->mode().level());
+  if ((level & levels) == 0) board_.list(victim, level);  // a steal has uncovered this priority
+  return (level & levels) != 0;
+}
+
+// An idle worker leaves its request standing, so that the victim's next fork is public at once. An
+// owner that does not fork again in time is in a long leaf. True if its forks have been forced.
+bool search::ask(worker& victim, fork_stack::view seen, level_set levels) noexcept {
+  if (!board_.fence.works()) return false;  // every fork is published as it is made
+  const bool is_asked = victim.forks.is_raised(fork_stack::wanted);
+  if (!is_asked && !victim.asked.allows_request(now_)) return expects_forks_ = true, false;
+  const bool hides_work = victim.forks.has_jobs(seen) && is_wanted(victim, seen, levels);
+  if (!is_asked && (hides_work || goal_ == nullptr)) {
+    victim.asked.note_request(now_);
+    victim.forks.raise(fork_stack::wanted);
   }
+  if (!hides_work) return false;
+  expects_forks_ = true;
+  const auto threads = static_cast<nanoseconds>(std::max<std::size_t>(me_.pool.sleep.width(), 2));
+  if (victim.asked.unanswered_for(now_) < threads * tuning::force_delay_per_thread) return false;
+  victim.forks.force(seen, board_.fence);
+  return true;
 }
 
 found_work search::steal_fork(worker& victim, fork_stack::view seen) noexcept {
@@ -240,6 +250,9 @@ found_work search::steal_fork(worker& victim, fork_stack::view seen) noexcept {
   platform::prefetch(oldest.work);
   if (!victim.forks.steal(seen)) return end_attempt(victim, {});
   if (victim.lead.load(relaxed) != me_.key) victim.lead.store(me_.key, relaxed);
+  victim.asked.note_steal();
+  // In a large pool, other thieves will want the first forks of the stolen job.
+  if (me_.pool.sleep.width() > 2) me_.forks.raise(fork_stack::wanted);
   return end_attempt(victim, {.fork = oldest});
 }
 
@@ -257,7 +270,7 @@ found_work search::steal_batch(worker& victim, priority level) noexcept {
   if (theirs.empty() || !begin_attempt()) return {};
   std::array<queued_task, task_deque::max_batch> batch;
   const std::size_t most = me_.searching.pace.is_exhausted() ? tuning::sample_batch : batch.size();
-  const std::size_t size = tasks_moved_ = theirs.steal_half({batch.data(), most});
+  const std::size_t size = tasks_moved_ = task_queue::try_steal(theirs, {batch.data(), most});
   if (size == 0) return end_attempt(victim, {});
   // Tasks from outside run in the order they came. Others run newest first, away from a thread that
   // gets their futures in turn and would otherwise wait for each. An empty deque has room.

@@ -51,6 +51,9 @@ class search {
 
   // For one that has none: tries a bounded number of victims.
   [[nodiscard]] found_work steal(nanoseconds now) noexcept;
+  [[nodiscard]] nanoseconds pause_after(nanoseconds time_searched) const noexcept;
+  // Whether the last look met a victim that is forking, but had nothing public.
+  [[nodiscard]] bool expects_forks() const noexcept { return expects_forks_; }
 
   // Counts one piece of work. Offers bypass the search, so their taker calls these two itself.
   [[nodiscard]] bool is_turn_due() noexcept {
@@ -86,9 +89,6 @@ class search {
     return (level <= priority::normal && sleep.paused(priority::normal).any()) ||
            (level == priority::low && sleep.paused(priority::low).any());
   }
-  [[nodiscard]] bool may_run(const scope* origin) const noexcept {
-    return origin != nullptr && (goal_ == nullptr || needs_.includes(origin));
-  }
   [[nodiscard]] bool may_run(queued_task entry) const noexcept {
     return goal_ == nullptr || needs_.includes(entry);
   }
@@ -103,7 +103,8 @@ class search {
   [[nodiscard]] found_work follow_leads() noexcept;
   [[nodiscard]] found_work rob(worker& victim, level_set levels) noexcept;
   [[nodiscard]] found_work steal_fork(worker& victim, fork_stack::view seen) noexcept;
-  [[nodiscard]] fork_stack::view ask_for_forks(worker& victim) noexcept;
+  [[nodiscard]] bool is_wanted(worker& victim, fork_stack::view seen, level_set levels) noexcept;
+  [[nodiscard]] bool ask(worker& victim, fork_stack::view seen, level_set levels) noexcept;
   [[nodiscard]] found_work steal_task(worker& victim, task_deque& tasks) noexcept;
   [[nodiscard]] found_work steal_batch(worker& victim, priority level) noexcept;
   [[nodiscard]] bool begin_attempt() noexcept;
@@ -118,6 +119,8 @@ class search {
   bool is_fresh_ = false;  // it was woken to search, and has found nothing yet
   bool was_open_ = false;  // its mailbox, before this attempt
   bool has_met_paused_ = false;
+  bool expects_forks_ = false;
+  nanoseconds now_ = 0;  // as of this look
   unsigned turns_declined_ = 0;
   std::size_t tasks_moved_ = 0;
 };

@@ -17,6 +17,7 @@ class server {
   void run() noexcept {
     for (;;) {
       if (me_.mail.get() == state::between ? run_own_tasks() : find_and_run()) continue;
+      me_.credit.settle();
       me_.stats.parks.add();
       if (sleep_.go_idle(me_, search_.is_counted())) return search_.note_parked();
     }
@@ -47,7 +48,8 @@ class server {
         me_.mail.set(state::open);
       }
     }
-    finish_tasks(me_);
+    me_.pool.tasks.notice();
+    if (credit_time_ == 0) me_.credit.settle();
     return stays;
   }
 
@@ -72,34 +74,36 @@ class server {
       if (const found_work found = search_.take_turn()) return run_stolen(found, since);
       if (me_.mail.peek() != nullptr) me_.searching.picks = tuning::fairness_period;
     }
-    if (!is_in_team_) static_cast<void>(search_.try_to_be_counted());
+    // With a slot free and no searcher counted, the next push would wake a thread for nothing.
+    if (!is_in_team_ && sleep_.has_free_slot() && sleep_.searchers() == 0) static_cast<void>(search_.try_to_be_counted());
     // A look would slow down the loop whose share has just ended, and the next one.
-    nanoseconds next_look = since + (is_in_team_ ? tuning::least_share : me_.searching.pace.get());
-    for (bool is_listed = true;; spin_once(me_)) {
+    nanoseconds next_look = since + (is_in_team_ ? tuning::least_share : search_.pause_after(0));
+    for (nanoseconds until = since + me_.idle_spin.get();; spin_once(me_)) {
       if (run_offer()) return true;
       const nanoseconds now = platform::now();
       if (now < next_look && now >= since) continue;
+      if (now - since >= credit_time_) me_.credit.settle();
       if (is_surplus()) return false;
-      if (may_steal()) {
+      if (may_steal(now - since)) {
         if (const found_work found = search_.steal(now)) return run_stolen(found, now);
         if (search_.has_met_paused()) return false;
       }
-      if (now - since >= me_.idle_spin.get() || me_.pool.is_stopping()) return false;
-      if (is_listed && now - since >= tuning::listed_while_idle) {
-        sleep_.board.withdraw(me_);
-        is_listed = false;
+      if (now >= until || now < since || me_.pool.is_stopping()) {
+        // If the last searcher parked now, a thread that is forking would soon pay to wake it.
+        if (!search_.is_counted() || !search_.expects_forks() || sleep_.searchers() > 1) return false;
+        until = now + me_.idle_spin.get();
       }
-      next_look = platform::now() + me_.searching.pace.get();
+      next_look = now + search_.pause_after(now - since);
     }
   }
 
-  // What a surplus thread took might keep the pool overfull for long. The members of a brief loop,
-  // which announces nothing, steal from each other uncounted: so they write no word in common.
-  bool may_steal() noexcept {
+  // A brief search writes no word that others share, and neither does a thread between the shares
+  // of loops. What a surplus thread took might keep the pool overfull for long.
+  bool may_steal(nanoseconds time_searched) noexcept {
     if (surplus_since_ != 0) return false;
-    if (search_.is_counted()) return true;
-    return sleep_.board.any() &&
-           ((is_in_team_ && !sleep_.may_have_work()) || search_.try_to_be_counted());
+    if (is_in_team_ || time_searched < tuning::brief_search) return true;
+    sleep_.board.withdraw(me_);
+    return search_.try_to_be_counted();
   }
 
   bool run_offer() noexcept {
@@ -117,6 +121,9 @@ class server {
   worker& me_;
   coordinator& sleep_;
   search search_;
+  // How long it searches before it counts off its finished tasks. In a large pool it will likely steal
+  // more of the same latch, which would be too busy a word if every search wrote it.
+  const nanoseconds credit_time_ = static_cast<nanoseconds>(sleep_.width() / 8) * tuning::steal_cost;
   nanoseconds surplus_since_ = 0;
   bool is_in_team_ = false;  // its last work was an offer
 };

@@ -121,9 +121,9 @@ class waiter {
   bool spin() noexcept {
     const bool may_steal = terms_.wanted.forks_of != nullptr;
     const nanoseconds budget = me_ != nullptr ? me_->wait_spin.get() : tuning::shortest_spin;
-    const auto pause = [&] { return me_ != nullptr ? me_->searching.pace.get() : 0; };
+    const auto pause = [&](nanoseconds spun) { return search_ ? search_->pause_after(spun) : 0; };
     since_ = platform::now();
-    for (nanoseconds next_look = since_ + pause(); !goal_.is_open();
+    for (nanoseconds next_look = since_ + pause(0); !goal_.is_open();
          me_ != nullptr ? spin_once(*me_) : platform::yield()) {
       const nanoseconds now = platform::now();
       if (now < next_look && now >= since_) continue;
@@ -134,7 +134,7 @@ class waiter {
         break;
       }
       if (now - since_ >= std::min(budget, terms_.timeout)) return false;
-      next_look = now + pause();
+      next_look = now + pause(now - since_);
     }
     return true;
   }

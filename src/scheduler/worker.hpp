@@ -18,25 +18,25 @@ namespace filch::detail {
 class latch_credit {
  public:
   void add_to(latch& target) noexcept {
-    if (latch_ == &target && count_ != 0) {
-      --count_;
-    } else {
-      target.add();
-    }
+    if (latch_ != &target) return target.add();
+    if (count_ == 0) target.add(count_ = tuning::credit_batch);
+    --count_;
   }
 
   void earn(latch& target) noexcept {
-    settle_unless(&target);
-    latch_ = &target;
+    turn_to(&target);
     ++count_;
   }
 
-  void settle_unless(const latch* next) noexcept {
+  // For a thread that is about to run a task of `next`.
+  void turn_to(const latch* next) noexcept {
     if (latch_ != next) settle();
+    latch_ = const_cast<latch*>(next);
   }
 
   void settle() noexcept {
     if (count_ != 0) latch_->count_down(std::exchange(count_, 0));
+    latch_ = nullptr;
   }
 
  private:
@@ -78,6 +78,7 @@ struct worker : member {
   latch_credit credit;
   search_memory searching;
   spin_budget idle_spin, wait_spin;
+  unsigned forks_answered = 0;  // since a thief asked
   bool is_fed_by_caller = false;  // its last work was a task from outside
   bool has_outlived_pool = false;
   bool is_tracked = false;  // by `idleness`
@@ -91,6 +92,8 @@ struct worker : member {
   std::size_t id = 0;  // in order of registration
   platform::thread_handle thread{};
 
+  // ---- Hints that any thread may write.
+  alignas(line_pair) request_log asked;
   atomic<std::size_t> spent_tasks{0};  // an estimate of those left in `tasks`
 };
 

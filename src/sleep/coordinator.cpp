@@ -41,7 +41,10 @@ bool coordinator::confirm_surplus() noexcept {
 // ---- Work. While any alarm is lowered, the flag is set or a sweep is about to raise that alarm.
 
 void coordinator::announce(member& me, priority level) noexcept {
-  if (board.fence.works() && (++me.announcements >= tuning::announcements || !has_free_slot())) {
+  const std::uint64_t seen = state_.load(relaxed);
+  if ((seen & work_flag) == 0) me.announcements = 0;
+  const bool is_in_demand = !is_full(seen) || searchers_in(seen) != 0;
+  if (board.fence.works() && (++me.announcements >= tuning::announcements || !is_in_demand)) {
     me.announcements = 0;
     me.forks.lower(fork_stack::alarm);
   }
@@ -81,7 +84,7 @@ void coordinator::sweep_if_due(member& me, nanoseconds now) noexcept {
 // ---- Searching.
 
 std::size_t coordinator::most_searchers() const noexcept {
-  return std::max<std::size_t>(std::min(size(), cpus_) / 2, 2);
+  return std::max<std::size_t>(width() / 2, 2);
 }
 
 bool coordinator::start_searching() noexcept {
@@ -93,7 +96,7 @@ bool coordinator::start_searching() noexcept {
 
 void coordinator::stop_searching(member& me, std::size_t helpers, std::size_t lead) noexcept {
   state_.fetch_sub(one_searcher, seq_cst);
-  for (; helpers != 0 && wake(&me, most_searchers(), lead) == wake_result::covered; --helpers) {
+  for (; helpers != 0 && wake(&me, most_searchers(), lead) == wake_result::woken; --helpers) {
   }
   wake_if_needed(&me);
 }
@@ -119,25 +122,33 @@ wake_result coordinator::wake(member* me, std::size_t searchers, std::size_t lea
       if (state_.load(seq_cst) == seen) return wake_result::stranded;
       continue;
     }
-    if (!state_.compare_exchange_strong(seen, seen + new_slot + one_searcher, seq_cst)) continue;
-
-    if (chosen.from == &vacant_) chosen.key = first_vacant();
-    if (chosen.key == index_set::none) {
-      was_refused = true;
-    } else if (chosen.from->erase(chosen.key)) {
-      member& claimed = members_.at(chosen.key);
-      claimed.lead.store(chosen.lead, relaxed);
-      was_refused = chosen.from == &vacant_ && !start(claimed);
-      if (!was_refused) {
-        if (me != nullptr) me->wakes.add();
-        const bool is_idle = chosen.from == &vacant_ || chosen.from == &idle_;
-        is_idle ? unpark(me, claimed, true, nullptr)
-                : wake_waiters(claimed.parked_on.load(relaxed));
-        return wake_result::covered;
+    // A thread is started only if no other can have parked since it was chosen.
+    const std::uint64_t before = state_.fetch_add(new_slot + one_searcher, seq_cst);
+    const bool is_new = chosen.from == &vacant_;
+    if (wants_thread(before, searchers) && (!is_new || before / one_slot == seen / one_slot)) {
+      if (is_new) chosen.key = first_vacant();
+      if (chosen.key != index_set::none && chosen.from->erase(chosen.key)) {
+        if (rouse(me, chosen)) return wake_result::woken;
+        was_refused = true;
       }
+      was_refused |= chosen.key == index_set::none;
     }
     state_.fetch_sub(one_slot + one_searcher, seq_cst);
   }
+}
+
+// For a thread that has been claimed. False if it had to be started and the system refused.
+bool coordinator::rouse(member* me, const choice& chosen) noexcept {
+  member& claimed = members_.at(chosen.key);
+  claimed.lead.store(chosen.lead, relaxed);
+  if (chosen.from == &vacant_ && !start(claimed)) return false;
+  if (me != nullptr) me->wakes.add();
+  if (chosen.from == &vacant_ || chosen.from == &idle_) {
+    unpark(me, claimed, true, nullptr);
+  } else {
+    wake_waiters(claimed.parked_on.load(relaxed));
+  }
+  return true;
 }
 
 // For the most urgent work that some thread may run. A thread that exists comes before a new one.

@@ -12,6 +12,7 @@
 // taken a slot for it first.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -22,6 +23,7 @@
 namespace filch::detail {
 
 enum class wake_result {
+  woken,
   covered,   // no thread was needed, or one is coming
   deferred,  // none may be had now, and those that run will ask again
   stranded   // none may be had, and none runs
@@ -74,9 +76,11 @@ class coordinator {
   [[nodiscard]] bool start_searching() noexcept;
   // Wakes up to `helpers` more threads, who look at `lead` first.
   void stop_searching(member& me, std::size_t helpers, std::size_t lead) noexcept;
-  [[nodiscard]] bool is_anyone_searching() const noexcept {
-    return searchers_in(state_.load(relaxed)) != 0;
+  [[nodiscard]] std::size_t searchers() const noexcept {
+    return searchers_in(state_.load(relaxed));
   }
+  // How many threads can be awake and running at once.
+  [[nodiscard]] std::size_t width() const noexcept { return std::min(size(), cpus_); }
 
   // ---- The pool's threads, when they have nothing to do.
 
@@ -140,7 +144,7 @@ class coordinator {
 
  private:
   // The word `state_`, from the lowest bit: the flag, a sweep in progress, searchers, slots, and a
-  // count of slots ever taken, which makes a CAS fail if any thread has come and another gone.
+  // count of slots ever taken, which shows if one thread has come and another gone.
   static constexpr std::uint64_t work_flag = 1;
   static constexpr std::uint64_t sweeping = 2;
   static constexpr std::uint64_t one_searcher = 4;
@@ -172,6 +176,7 @@ class coordinator {
   };
 
   wake_result wake(member* me, std::size_t searchers, std::size_t lead) noexcept;
+  [[nodiscard]] bool rouse(member* me, const choice& chosen) noexcept;
   [[nodiscard]] choice choose(std::size_t lead, bool may_start) noexcept;
   [[nodiscard]] std::size_t waiter_for(member& owner, const scope* origin) noexcept;
   [[nodiscard]] bool may_start(std::uint64_t state) const noexcept;

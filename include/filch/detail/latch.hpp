@@ -15,7 +15,7 @@ class latch {
   explicit latch(std::uint64_t count) noexcept : word_(count * one) {}
 
   // Relaxed: the new work reaches whoever will count it down through a queue, which orders it.
-  void add() noexcept { word_.fetch_add(one, relaxed); }
+  void add(std::uint64_t count = 1) noexcept { word_.fetch_add(count * one, relaxed); }
 
   // The last access to the latch: a waiter may destroy it at once. Releases the finished work to
   // `is_open` and `watch`, and acquires from `watch` the waiter's mark on its gate.
