@@ -9,7 +9,7 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.cases import FORK_UNION, GRAPH_PEERS, Names
+from harness.cases import EARLIER, FORK_UNION, GRAPH_PEERS, Names
 
 SOURCE = Path(__file__).resolve().parents[1]
 BUILD = SOURCE.parent / "build" / "bench"
@@ -111,6 +111,22 @@ def compile_contenders(names: Names, jobs: int) -> None:
     targets = [f"bench-{name}" for name in names if name in _found()[1]]
     targets += ["bench-probe", "plain-fib"]
     _cmake("--build", BUILD, "--parallel", str(jobs), "--target", *targets)
+
+
+def build_earlier(commit: str, jobs: int) -> None:
+    """Builds filch's contender from another commit of this repository, library and all."""
+    name = attempt("git", "-C", SOURCE, "rev-parse", "--verify", "--end-of-options", commit)
+    if name is None:
+        raise SystemExit(f"{commit!r} is not a commit of this repository.")
+    tree = BUILD / "earlier" / name.strip()
+    if not (tree / "bench").exists():
+        tree.mkdir(parents=True, exist_ok=True)
+        archive = tree / "source.tar"
+        attempt("git", "-C", SOURCE.parent, "archive", "--output", archive, name.strip())
+        shutil.unpack_archive(archive, tree)
+    _cmake("-S", tree / "bench", "-B", tree / "build", "--log-level=ERROR", "-DCMAKE_BUILD_TYPE=Release")
+    _cmake("--build", tree / "build", "--parallel", str(jobs), "--target", "bench-filch")
+    shutil.copy2(tree / "build" / "bin" / "filch", BIN / EARLIER)
 
 
 def _found() -> tuple[str, dict[str, str]]:

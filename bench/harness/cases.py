@@ -21,6 +21,8 @@ BASELINES = ("thread-per-row", "fresh-bands", *POOLED)
 
 SERIALS = ("serial", "rust-serial", "plain-call")
 EVERYONE = ("filch", *SERIALS, *PEERS, *BASELINES)
+EARLIER = "earlier-filch"
+"""filch as of another commit, which joins every case when it is asked for."""
 GROUPS = {"peers": PEERS, "baselines": BASELINES, "openmp": OPENMP}
 
 # Steps of the loop kernel in a microsecond, roughly. Names of cases are therefore nominal; charts

@@ -6,11 +6,12 @@ import platform
 import re
 import shlex
 import sys
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from harness import build, report
-from harness.cases import EVERYONE, GROUPS, all_cases, select_cases, select_contenders
+from harness.cases import EARLIER, EVERYONE, GROUPS, all_cases, select_cases, select_contenders
 from harness.companions import COMPANIONS, run_companions
 from harness.measure import Settings, command, measure
 from harness.results import Result
@@ -32,6 +33,7 @@ def _parser(cpus: int) -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--only", type=_words, default=[], metavar="WORKLOAD,...", help="cases, or their families")
     add("--peers", type=_words, default=[], metavar="A,...", help="who runs with filch and serial")
+    add("--against", metavar="COMMIT", help="also time filch as it was at this commit")
     add("--rounds", type=_count, default=5, metavar="N", help="rounds for each case (5)")
     add("--stretch", type=_count, default=1, metavar="N", help="make samples N times as long")
     add("--slow", action="store_true", help="also run those who take minutes on skynet-100m")
@@ -64,6 +66,7 @@ def _about(built: build.Built, cpus: int) -> dict[str, str]:
 def _publish(about: dict[str, str], results: list[Result], folder: Path, charts: bool) -> None:
     judged = list(verdicts(results))
     print(report.verdict_sections(judged))
+    print(report.change_section(results))
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "results.json").write_text(report.to_json(about, results, judged))
     (folder / "results.md").write_text(report.markdown(about, results, judged), encoding="utf-8")
@@ -96,16 +99,20 @@ def main() -> int:
         if options.configure_only:
             return 0
         build.compile_contenders(needed, options.jobs)
+        if options.against:
+            build.build_earlier(options.against, options.jobs)
     if options.build_only:
         return 0
 
     built = build.built()
     if not {"filch", "serial"} <= built.versions.keys():
         parser.error("filch and serial have not been built")
+    earlier = (EARLIER,) if options.against else ()
+    cases = [replace(case, rivals=(*earlier, *case.rivals)) for case in cases]
     settings = Settings(
         build.BIN,
-        chosen,
-        tuple(built.versions),
+        (*chosen, *earlier),
+        (*built.versions, *earlier),
         rounds=2 if options.smoke else options.rounds,
         patience_s=600 if options.slow else 60,
         include_slow=options.slow or options.smoke,

@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 from tabulate import tabulate
 
+from harness.cases import EARLIER
 from harness.results import Estimate, Result
 from harness.targets import Verdict
 
@@ -80,10 +81,21 @@ def verdict_sections(verdicts: list[Verdict]) -> str:
     return "\n".join(sections)
 
 
+def change_section(results: list[Result]) -> str:
+    """filch against its earlier self, slowest first. Empty if that did not run."""
+    compared = [each for each in results if each.has(EARLIER) and each.has("filch")]
+    ratios = [(each.case.name, each.ratio("filch", EARLIER)) for each in compared]
+    ratios.sort(key=lambda pair: -pair[1].value)
+    rows = [[name, *_ratio(ratio)] for name, ratio in ratios]
+    table = _table(["Case", "Time ÷ earlier", "Quartiles"], rows)
+    return f"## Against the earlier commit\n\n{table}" if rows else ""
+
+
 def markdown(about: dict[str, str], results: list[Result], verdicts: list[Verdict]) -> str:
     facts = "".join(f"- {key}: {value}\n" for key, value in about.items())
     cases = map(case_section, results)
-    return "\n".join(["# Benchmark\n", facts, verdict_sections(verdicts), "## Cases\n", *cases])
+    summaries = verdict_sections(verdicts), change_section(results)
+    return "\n".join(["# Benchmark\n", facts, *summaries, "## Cases\n", *cases])
 
 
 def to_json(about: dict[str, str], results: list[Result], verdicts: list[Verdict]) -> str:

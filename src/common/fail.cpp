@@ -55,13 +55,13 @@ void warn(const char* message, std::string_view cause) noexcept {
   std::fprintf(stderr, "filch: %s%s%s\n", message, cause.empty() ? "" : ": ", shown.data());
 }
 
-void fatal(const char* message) noexcept {
+FILCH_NOINLINE void fatal(const char* message) noexcept {
   warn(message);
   std::abort();
 }
 
 void raise_cancelled() { raise(cancelled{}); }
-void raise_invalid_argument(const char* message) {
+FILCH_NOINLINE void raise_invalid_argument(const char* message) {
   raise(std::invalid_argument(prefixed(message)));
 }
 void raise_empty_future() { raise(empty_future{}); }
@@ -73,7 +73,7 @@ std::exception_ptr broken_promise() noexcept {
   FILCH_TRY { return std::make_exception_ptr(std::future_error(std::future_errc::broken_promise)); }
   FILCH_CATCH_ALL { return std::current_exception(); }
 }
-void raise_misuse(const char* message) { raise(std::logic_error(prefixed(message))); }
+FILCH_NOINLINE void raise_misuse(const char* message) { raise(std::logic_error(prefixed(message))); }
 void raise_too_deep() { raise(std::length_error("filch: joins are nested over 262,143 deep")); }
 void raise_out_of_memory() { raise(std::bad_alloc{}); }
 

@@ -65,7 +65,9 @@ inline constexpr nanoseconds longest_request_pause = 50 * microsecond;
 inline constexpr std::size_t callers_per_look = 4;
 inline constexpr std::size_t threads_per_look = 8;
 
-// The same for a thread that has work, and looks only for more urgent work.
+// How many threads of a pool favour the callers at any time.
+inline constexpr std::size_t thieves_per_caller = 8;
+// As `threads_per_look`, for a thread that has work, and looks only for more urgent work.
 inline constexpr std::size_t victims_per_glance = 3;
 // How many of the nearest threads a thief considers before any other.
 inline constexpr std::size_t neighbours_per_look = 32;
@@ -76,7 +78,7 @@ inline constexpr unsigned fairness_period = 64;
 inline constexpr std::size_t least_deep_period = 4;
 inline constexpr std::size_t most_deep_period = 256;
 // After this many turns that a waiter could not give, it leaves its work to a thread that can.
-inline constexpr unsigned turns_declined = 256;
+inline constexpr unsigned turns_declined = 1024;
 
 // Reading this many queued tasks is quicker than keeping an index of them.
 inline constexpr std::size_t unindexed_tasks = 64;

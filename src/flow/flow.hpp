@@ -51,34 +51,39 @@ class flow {
     stint(flow& whole, worker& me, runner role) noexcept
         : flow_(whole), me_(me), role_(role), setting_(me, role, whole.pending_, whole.mode_) {}
 
-    // The worker carries the count, so the latch is not counted down before `setting_` ends.
-    ~stint() { finish_pending(me_, flow_.pending_); }
+    // The worker carries the counts, so the latch is not counted down before `setting_` ends.
+    ~stint() {
+ finish_pending(me_, flow_.pending_);
+ for (; spare_counts_ != 0; --spare_counts_) uncount_task(me_, flow_.pending_);
+ }
 
     stint(const stint&) = delete;
     stint& operator=(const stint&) = delete;
 
     // False if memory has run out, which halts the flow.
     [[nodiscard]] FILCH_INLINE bool queue(task& step) noexcept {
-      FILCH_TRY { reserve_task(me_, level()); }
-      FILCH_CATCH_ALL { return flow_.stop.fail(); }
+      if (spare_counts_ == 0) count_task(me_, flow_.pending_), ++spare_counts_;
       step.mode = flow_.mode_;
-      add_pending(me_, flow_.pending_);
-      spawn(me_, {&step, &flow_.pending_});
+      FILCH_TRY { push_counted(me_, level_, {&step, &flow_.pending_}); }
+      FILCH_CATCH_ALL { return flow_.stop.fail(); }
+      --spare_counts_;
       return true;
     }
 
     // The newest task in this worker's deque, if that is a step of this flow.
     [[nodiscard]] FILCH_INLINE task* take_back() noexcept {
-      return take_back_task(me_, level(), flow_.pending_);
+      task* const step = take_back_task(me_, level_, flow_.pending_);
+      if (step != nullptr) ++spare_counts_;
+      return step;
     }
 
     // Whether this worker's deque has a newest task, of any kind, and it is not `except`.
     [[nodiscard]] FILCH_INLINE bool has_task_besides(const task& except) const noexcept {
-      const task* const newest = newest_task(me_, level());
+      const task* const newest = newest_task(me_, level_);
       return newest != nullptr && newest != &except;
     }
 
-    [[nodiscard]] std::size_t backlog() const noexcept { return detail::backlog(me_, level()); }
+    [[nodiscard]] std::size_t backlog() const noexcept { return detail::backlog(me_, level_); }
 
     [[nodiscard]] std::uint64_t steps() const noexcept { return steps_ + 1; }
 
@@ -90,12 +95,13 @@ class flow {
     }
 
    private:
-    [[nodiscard]] priority level() const noexcept { return flow_.mode_.level(); }
     [[nodiscard]] bool should_yield() noexcept;
 
     flow& flow_;
     worker& me_;
     const runner role_;
+    const priority level_ = flow_.mode_.level();
+    std::size_t spare_counts_ = 0;  // tasks that are counted and are not queued
     std::uint64_t steps_ = 0;
     nanoseconds looked_at_ = 0;
     const running setting_;

@@ -15,7 +15,7 @@ class node_runner {
   node_runner(graph_state& graph, worker& me, runner role) noexcept
       : graph_(graph), stop_(graph.flow_->stop), stint_(*graph.flow_, me, role) {}
 
-  void work(graph_node* ready) noexcept {
+  FILCH_FLATTEN void work(graph_node* ready) noexcept {
     do {
       if (ready->more != nullptr) share(*std::exchange(ready->more, nullptr));
       ready = step(*ready);
@@ -58,7 +58,7 @@ class node_runner {
   FILCH_INLINE graph_node* step(graph_node& node) noexcept {
     // Each count waits for the one before, so their cache misses would not overlap by themselves.
     const node_span followers = graph_.followers(node);
-    for (const graph_node* next : followers) platform::prefetch(&next->pending);
+    for (const graph_node* next : followers) platform::prefetch_to_write(&next->pending);
     if (stop_.is_due() || !(trace::is_on() ? visit_recorded(node) : visit(node))) {
       return abandon(&node);
     }
@@ -202,7 +202,7 @@ void graph_state::run_from(graph_node* ready, halt& stop) noexcept {
   if (stop.is_due()) recover();
 }
 
-void graph_state::run_as_node(nested_graph& nested, halt& stop) {
+FILCH_NOINLINE void graph_state::run_as_node(nested_graph& nested, halt& stop) {
   graph_state& inner = *nested.inner;
   const claim held(inner);
   // An earlier node may have edited it.

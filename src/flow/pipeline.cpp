@@ -129,7 +129,7 @@ class item_carrier {
   item_carrier(const item_carrier&) = delete;
   item_carrier& operator=(const item_carrier&) = delete;
 
-  void work(pipeline_item* item) noexcept {
+  FILCH_FLATTEN void work(pipeline_item* item) noexcept {
     do {
       item = trace::is_on() ? carry_recorded(*item) : carry<false>(*item);
       if (item == nullptr) item = next_item();

@@ -91,7 +91,7 @@ bool future_state::count_input() noexcept {
 }
 
 // States that finish on the way are kept in a list, so that no depth of nesting takes stack.
-void future_state::notify() noexcept {
+FILCH_NOINLINE void future_state::notify() noexcept {
   future_state* finished = nullptr;
   for (future_state* input = this; input != nullptr;) {
     future_state* owner = nullptr;
@@ -148,6 +148,7 @@ bool future_state::cancel_unreleased(dependence& needs) noexcept {
     if (each.input->unlisten(each) && count_input()) let_go();  // for the queue
   }
   publish();
+  if (needs.is_walked) interruption::raise();
   return true;
 }
 
@@ -164,7 +165,7 @@ bool future_state::queue_at_home() noexcept {
   FILCH_CATCH_ALL { return false; }
 }
 
-void future_state::note_inputs() noexcept {
+FILCH_NOINLINE void future_state::note_inputs() noexcept {
   if (const dependence* const needs = inputs()) {
     for (const link& each : needs->links) {
       if (each.input->is_ready()) each.input->note_seen();

@@ -38,13 +38,13 @@ struct future_state::stop_watch {
 };
 
 // With no memory for a watch, the task is skipped when it comes to run.
-void future_state::watch_stop() noexcept {
+FILCH_NOINLINE void future_state::watch_stop() noexcept {
   FILCH_TRY { stop_watch_ = &create<stop_watch>(stop_, *this); }
   FILCH_CATCH_ALL { return; }
   if ((flags_.fetch_or(stop_watched, release) & produced) != 0) destroy(*stop_watch_);
 }
 
-void future_state::submit(scheduler* pool, submit_options&& options, source_line where) {
+FILCH_FLATTEN void future_state::submit(scheduler* pool, submit_options&& options, source_line where) {
   FILCH_TRY {
     const priority level = options.priority ? checked(*options.priority) : thread_priority;
     stop_ = std::move(options.stop);
@@ -100,7 +100,7 @@ void future_state::publish() noexcept {
 }
 
 // Notifying may run a user's code, so a worker must not seem to be looking for work meanwhile.
-void future_state::run_claimed(worker& me, runner role) noexcept {
+FILCH_FLATTEN FILCH_NOINLINE void future_state::run_claimed(worker& me, runner role) noexcept {
   bool is_followed = false;
   {
     running setting(me, role, done_, mode);
@@ -149,7 +149,7 @@ bool future_state::cancel() {
 }
 
 // Runs the task on this thread unless another has it.
-void future_state::run_here(worker& me) noexcept {
+FILCH_FLATTEN void future_state::run_here(worker& me) noexcept {
   if (is_spent()) return;
   const helping working(me);
   if (run_if_at_hand(me, mode.level(), done_)) return;

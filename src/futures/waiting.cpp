@@ -18,12 +18,13 @@ void refuse_if_inherited(const dependence& needs) {
 
 // The next input that a wait should see to, held, or null.
 future_state* future_state::hold_unfinished_input(std::size_t& from) noexcept {
-  const dependence* const needs = inputs();
+  dependence* const needs = inputs();
   if (needs == nullptr || needs->when == trigger::after_any) return nullptr;
   const locked guard(*this);
   for (; !needs->sealed && from < needs->links.size(); ++from) {
     if (future_state* const input = needs->links[from].input; input && !input->is_ready()) {
       input->hold();
+      needs->is_walked = true;
       return input;
     }
   }
@@ -66,27 +67,32 @@ bool future_state::is_queued(bool may_wait) {
   return needs->released.is_open() && pool_ != nullptr;
 }
 
-// Returns at once from a task that this thread may not run, unless the wait is for that `itself`.
-void future_state::wait_alone(bool itself) {
+// Returns at once from a task that this thread may not run, if that is only an input of the
+// awaited state.
+void future_state::wait_alone(const interruption* as_input) {
   if (!is_queued(true)) {
     if (home_ != pool_id::none && !is_ready()) refuse_if_inherited(*inputs());
-    return wait_for_others(done_);
+    return wait_for_others(done_, as_input);
   }
   const weak_context here(*pool_, done_);
   if (!here) return;
   const help allowed = here->help_allowed();
   if (allowed == help::forks_and_tasks) {
     run_here(here->me);
-  } else if (!itself && allowed == help::nothing) {
+  } else if (as_input != nullptr && allowed == help::nothing) {
     return;
   }
-  wait_for_tasks(here->me, done_, std::min(allowed, help::forks));
+  wait_for_tasks(here->me, done_, std::min(allowed, help::forks), as_input);
 }
 
 // Following a chain that it may not run, link by link, would only cost a wake for each.
 void future_state::wait() {
-  if (inputs() == nullptr) return wait_alone(true);
-  walk([this](future_state& next) { next.wait_alone(&next == this); });
+  if (inputs() == nullptr) return wait_alone(nullptr);
+  for (bool is_path_cut = true; is_path_cut && !is_ready();) {
+    const interruption cancellation;
+    walk([&](future_state& next) { next.wait_alone(&next == this ? nullptr : &cancellation); });
+    is_path_cut = cancellation.has_come();
+  }
   wait_for_others(done_);
 }
 

@@ -136,14 +136,14 @@ bool is_small(std::size_t size, std::size_t alignment) noexcept {
 }  // namespace
 }  // namespace memory
 
-void* allocate(std::size_t size, std::size_t alignment) {
+FILCH_NOINLINE void* allocate(std::size_t size, std::size_t alignment) {
   if (!memory::is_small(size, alignment)) return ::operator new(size, std::align_val_t{alignment});
   void* const taken = memory::take_block(memory::class_of(size));
   ASAN_UNPOISON_MEMORY_REGION(taken, size);
   return taken;
 }
 
-void deallocate(void* memory, std::size_t size, std::size_t alignment) noexcept {
+FILCH_NOINLINE void deallocate(void* memory, std::size_t size, std::size_t alignment) noexcept {
   using memory::block, memory::bytes_of, memory::is_small;
   if (!is_small(size, alignment)) return ::operator delete(memory, std::align_val_t{alignment});
   const std::size_t size_class = memory::class_of(size);

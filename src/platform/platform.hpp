@@ -22,6 +22,7 @@ void calibrate_clock() noexcept;
 // One step of a spin.
 void relax() noexcept;
 void prefetch(const void* address) noexcept;
+void prefetch_to_write(const void* address) noexcept;
 
 [[nodiscard]] float_mode get_float_mode() noexcept;
 // Cheap if the mode is that already.

@@ -43,6 +43,17 @@ void prefetch([[maybe_unused]] const void* address) noexcept {
 #endif
 }
 
+// Compilers emit `prefetchw` only for processors known to have it, but the others ignore it.
+void prefetch_to_write([[maybe_unused]] const void* address) noexcept {
+#if defined(__GNUC__) && defined(FILCH_X86_64)
+  asm("prefetchw (%0)" : : "r"(address));
+#elif defined(__GNUC__)
+  __builtin_prefetch(address, 1);
+#else
+  prefetch(address);
+#endif
+}
+
 #if defined(FILCH_X86_64)
 
 namespace {

@@ -57,7 +57,7 @@ class alignas(line_pair) index_set {
   }
 
   [[nodiscard]] FILCH_INLINE bool any() const noexcept {
-    return summary_.load(seq_cst) != 0 && next(0) != none;
+    return summary_.load(seq_cst) != 0 && has_member();
   }
 
   // The least member that is `from` or more, or `none`.
@@ -74,6 +74,13 @@ class alignas(line_pair) index_set {
       if (members != 0) return 64 * word + static_cast<std::size_t>(std::countr_zero(members));
     }
     return none;
+  }
+
+  // Erases and returns the least member that no other thread erases first, or `none`.
+  [[nodiscard]] std::size_t take_least() noexcept {
+    std::size_t index = next(0);
+    while (index != none && !erase(index)) index = next(0);
+    return index;
   }
 
   // Shows `accepts` each member once, from `start` upwards and then from 0, until it returns true.
@@ -116,6 +123,7 @@ class alignas(line_pair) index_set {
   static void set(atomic<std::uint64_t>& word, std::uint64_t mask) noexcept {
     if ((word.load(seq_cst) & mask) == 0) word.fetch_or(mask, seq_cst);
   }
+  [[nodiscard]] FILCH_NOINLINE bool has_member() const noexcept { return next(0) != none; }
   [[nodiscard]] index_set& rest() const noexcept { return *rest_.load(seq_cst); }
 
   atomic<std::uint64_t> summary_{0};

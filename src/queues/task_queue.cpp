@@ -7,21 +7,20 @@
 
 namespace filch::detail {
 
-bool task_queue::is_all_empty() noexcept {
-  unsigned used = 0;
+void task_queue::trim() noexcept {
+  unsigned used = usual;
   for (std::size_t deque = 0; deque < deques_.size(); ++deque) {
     if (size_of(deque) != 0) used |= 1U << deque;
   }
-  if ((used | usual) != in_use()) in_use_.store(used | usual, relaxed);
-  return used == 0;
+  if (used != in_use()) in_use_.store(used, relaxed);
 }
 
-priority task_queue::find_top_level() noexcept {
+FILCH_NOINLINE priority task_queue::find_top_level() noexcept {
   if (has(priority::high)) return priority::high;
-  return has(priority::normal) || is_all_empty() ? priority::normal : priority::low;
+  return has(priority::normal) || size() == 0 ? priority::normal : priority::low;
 }
 
-queued_task task_queue::selective_pop(const latch& goal) noexcept {
+FILCH_NOINLINE queued_task task_queue::selective_pop(const latch& goal) noexcept {
   for (std::size_t deque = deques_.size(); deque-- != 0;) {
     if (size_of(deque) == 0) continue;
     if (const queued_task found = selective_pop(deque, goal)) return found;
@@ -78,22 +77,22 @@ bool task_queue::update_index(std::size_t deque) noexcept {
   FILCH_CATCH_ALL { return false; }
 }
 
-bool task_queue::hand_off_children(priority level) noexcept {
-  for (const priority from : {level, priority::high, priority::normal, priority::low}) {
-    task_deque& tasks = (*this)[from];
-    std::size_t left = pushes_[index(from)] - pushes_before_children_[index(from)];
-    left = std::min(left, tasks.size());
+bool task_queue::hand_off_children(level_set from, priority level) noexcept {
+  const std::uint32_t before = pushes_[handoff];
+  for (const priority each : highest_first) {
+    if ((from & only(each)) == 0) continue;
+    const std::size_t deque = index(each);
+    const std::uint32_t pushed = pushes_[deque] - std::exchange(pushes_before_children_[deque], pushes_[deque]);
+    std::size_t left = std::min<std::size_t>(pushed, deques_[deque].size());
     if (left == 0) continue;
     FILCH_TRY { handed_off().reserve(handed_off().size() + left); }
-    FILCH_CATCH_ALL { return false; }
-    handoff_level_.store(from, relaxed);
+    FILCH_CATCH_ALL { break; }
+    handoff_level_.store(level, relaxed);
     for (; left != 0; --left) {
-      if (const auto entry = tasks.pop()) push_to(handoff, *entry);
+      if (const auto entry = deques_[deque].pop()) push_to(handoff, *entry);
     }
-    pushes_before_children_[index(from)] = pushes_[index(from)];
-    return true;
   }
-  return false;
+  return pushes_[handoff] != before;
 }
 
 }  // namespace filch::detail

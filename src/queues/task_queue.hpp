@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <unordered_map>
+#include <utility>
 
 #include "filch/detail/latch.hpp"
 #include "filch/detail/task.hpp"
@@ -27,6 +28,7 @@ inline constexpr std::array highest_first{priority::high, priority::normal, prio
 
 // A set of priorities, one bit each.
 using level_set = unsigned;
+inline constexpr level_set all_levels = 7;
 constexpr level_set only(priority level) noexcept { return 1U << static_cast<unsigned>(level); }
 
 class task_queue {
@@ -48,10 +50,10 @@ class task_queue {
     return size_of(0) + size_of(1) + size_of(2) + size_of(handoff);
   }
 
-  // As `steal_half`, but it gives up if another thief comes first: there are other victims.
-  [[nodiscard]] static std::size_t try_steal(task_deque& tasks, std::span<queued_task> out) noexcept {
-    const auto keep = [&](std::size_t position, queued_task entry) { return out[position] = entry, true; };
-    return tasks.take(out.size(), keep, false);
+  // As `steal_half`, but it gives up if `wanted` refuses a task or another thief comes first.
+  template <class Predicate>
+  [[nodiscard]] static std::size_t try_steal(task_deque& tasks, std::span<queued_task> out, const Predicate& wanted) noexcept {
+    return tasks.take(out.size(), [&](std::size_t i, queued_task entry) { return wanted(out[i] = entry); }, false);
   }
 
   // ---- For the owner.
@@ -59,13 +61,16 @@ class task_queue {
   FILCH_INLINE void push(priority level, queued_task entry) { push_to(index(level), entry); }
 
   [[nodiscard]] FILCH_INLINE bool empty() noexcept {
-    return in_use() == usual ? (*this)[priority::normal].empty() : is_all_empty();
+    return in_use() == usual ? (*this)[priority::normal].empty() : size() == 0;
   }
 
   // The highest priority that it has tasks of, or `normal` if it has none.
   [[nodiscard]] FILCH_INLINE priority top_level() noexcept {
     return in_use() == usual ? priority::normal : find_top_level();
   }
+
+  // Lets everybody forget the deques that are empty now.
+  void trim() noexcept;
 
   // The newest task of this priority.
   [[nodiscard]] FILCH_INLINE queued_task pop(priority level) noexcept {
@@ -85,12 +90,14 @@ class task_queue {
   // thieves for a moment, so treat this as a push.
   [[nodiscard]] queued_task selective_pop(const latch& goal) noexcept;
 
-  // Notes that the tasks pushed from now on are the children of the work that starts now.
-  void begin_children() noexcept { pushes_before_children_ = pushes_; }
+  // The tasks pushed between these two calls are the children of the work that runs meanwhile.
+  using mark = std::array<std::uint32_t, 4>;
+  [[nodiscard]] mark begin_children() noexcept { return std::exchange(pushes_before_children_, pushes_); }
+  void end_children(const mark& outer) noexcept { pushes_before_children_ = outer; }
 
-  // Moves the children of this priority, or else those of another, to `handed_off`. False if it has
-  // none. Treat this as a push.
-  [[nodiscard]] bool hand_off_children(priority level) noexcept;
+  // Moves the children that have one of these priorities to `handed_off`, which then ranks at
+  // `level`. False if there are none. Treat this as a push.
+  [[nodiscard]] bool hand_off_children(level_set from, priority level) noexcept;
 
  private:
   static constexpr std::size_t handoff = 3;
@@ -109,7 +116,6 @@ class task_queue {
     return (in_use() >> deque & 1) != 0 ? deques_[deque].size() : 0;
   }
 
-  [[nodiscard]] bool is_all_empty() noexcept;
   [[nodiscard]] priority find_top_level() noexcept;
   [[nodiscard]] queued_task selective_pop(std::size_t deque, const latch& goal) noexcept;
   [[nodiscard]] bool update_index(std::size_t deque) noexcept;

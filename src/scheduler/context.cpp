@@ -113,9 +113,10 @@ lent_slots::lent_slots(reason why) noexcept : why_(why) {
     coordinator& sleep = me.pool.sleep;
     // What it waits for is most likely among the tasks that it made last. A caller's keep their
     // order.
-    if (why != reason::pause && !me.is_caller() && me.tasks.hand_off_children(thread_priority)) {
+    const level_set children = sleep.is_crowded() ? all_levels : only(thread_priority);
+    if (why != reason::pause && !me.is_caller() && me.tasks.hand_off_children(children, thread_priority)) {
       sleep.board.handoffs.insert(me.key);
-      after_push(me, me.tasks.handoff_level());
+      after_push(me, thread_priority);
     }
     // With its forks public and its alarm raised, no thread needs a heavy fence on its account.
     if (me.forks.backlog() != 0) share_forks(me, me.forks.signals());

@@ -32,12 +32,10 @@ running::running(worker& me, runner role, const latch& goal, const scope* parent
       ends_busy_(role == runner::idle_worker),
       own_forks_(std::exchange(current_forks, nullptr)),
       own_level_(std::exchange(thread_priority, mode.level())),
+      outer_children_(me.tasks.begin_children()),
       scope_(me, &goal, parent, mode) {
   platform::set_float_mode(mode.floats());
-  if (role == runner::idle_worker) {
-    me.mail.set(mailbox::state::busy);
-    me.tasks.begin_children();
-  }
+  if (role == runner::idle_worker) me.mail.set(mailbox::state::busy);
   me.stats.tasks.add();
 }
 
@@ -47,6 +45,7 @@ running::running(worker& me, runner role, const latch& goal, work_mode mode) noe
 running::~running() {
   current_forks = own_forks_;
   thread_priority = own_level_;
+  me_.tasks.end_children(outer_children_);
   if (ends_busy_) end_busy(me_);
 }
 
@@ -126,12 +125,16 @@ task* newest_task(worker& me, priority level) noexcept {
 
 std::size_t backlog(worker& me, priority level) noexcept { return me.tasks[level].size(); }
 
-task* take_back_task(worker& me, priority level, latch& goal) noexcept {
-  const queued_task entry = me.tasks.pop_if(level, goal);
-  if (!entry) return nullptr;
-  me.credit.earn(goal);
-  me.retired.add();
-  return entry.work;
+void count_task(worker& me, latch& goal) noexcept { me.credit.add_to(goal), me.queued.add(); }
+void uncount_task(worker& me, latch& goal) noexcept { me.credit.earn(goal), me.retired.add(); }
+
+void push_counted(worker& me, priority level, queued_task entry) {
+  me.tasks.push(level, entry);
+  after_push(me, level);
+}
+
+task* take_back_task(worker& me, priority level, const latch& goal) noexcept {
+  return me.tasks.pop_if(level, goal).work;
 }
 
 bool run_if_at_hand(worker& me, priority level, const latch& goal) noexcept {
@@ -145,7 +148,7 @@ bool run_if_at_hand(worker& me, priority level, const latch& goal) noexcept {
 }
 
 // Live tasks keep their order but end up with `me`, so the longer queue is the better guess.
-void note_spent(worker& me, worker& owner) noexcept {
+FILCH_NOINLINE void note_spent(worker& me, worker& owner) noexcept {
   worker& holder = owner.tasks.size() > me.tasks.size() ? owner : me;
   const std::size_t spent = holder.spent_tasks.load(relaxed) + 1;
   const bool is_due = spent > std::max(holder.tasks.size() / 2, tuning::spent_tasks_kept);

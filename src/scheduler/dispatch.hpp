@@ -14,9 +14,7 @@ FILCH_INLINE void after_push(worker& me, priority level) noexcept {
 
 // Puts a task that was counted already at the newest end of this worker's queue, which has room.
 FILCH_INLINE void requeue(worker& me, queued_task entry) noexcept {
-  const priority level = entry.work->mode.level();
-  me.tasks.push(level, entry);
-  after_push(me, level);
+  push_counted(me, entry.work->mode.level(), entry);
 }
 
 void run_job(worker& me, runner role, job& work, const scope* origin, work_mode mode) noexcept;

@@ -3,7 +3,7 @@
 namespace filch::detail {
 
 // Exact only under the lock. Without it, whoever folds meanwhile will look again.
-bool idleness::sums_are_equal() const noexcept {
+FILCH_NOINLINE bool idleness::sums_are_equal() const noexcept {
   std::uint64_t balance = folded_balance_.load(relaxed);
   tracked_.for_each([&](std::size_t key) { balance -= workers_.find(key)->retired.get(); });
   tracked_.for_each([&](std::size_t key) { balance += workers_.find(key)->queued.get(); });
@@ -50,7 +50,7 @@ void idleness::watch(watcher& waiter) noexcept {
   settle();
 }
 
-bool idleness::is_idle() noexcept {
+FILCH_NOINLINE bool idleness::is_idle() noexcept {
   const std::lock_guard lock(mutex_);
   return settle();
 }

@@ -185,6 +185,7 @@ class running {
   bool ends_busy_;
   fork_stack* const own_forks_;
   const priority own_level_;
+  const task_queue::mark outer_children_;
   const entered_scope scope_;
 };
 
@@ -236,8 +237,13 @@ void finish_pending(worker& me, latch& goal) noexcept;
 // This worker's newest task of a priority, and how many it has.
 [[nodiscard]] task* newest_task(worker& me, priority level) noexcept;
 [[nodiscard]] std::size_t backlog(worker& me, priority level) noexcept;
-// For a task that goes straight on to its newest, if that is one of `goal` too: it counts as run.
-[[nodiscard]] task* take_back_task(worker& me, priority level, latch& goal) noexcept;
+
+// For a running task that queues more of its own goal and takes some straight back. One that is taken
+// back leaves its count for the next. `push_counted` throws if memory has run out.
+void count_task(worker& me, latch& goal) noexcept;
+void push_counted(worker& me, priority level, queued_task entry);
+[[nodiscard]] task* take_back_task(worker& me, priority level, const latch& goal) noexcept;
+void uncount_task(worker& me, latch& goal) noexcept;
 
 // Runs the task of `goal` if that is the newest or the oldest in this worker's queue.
 [[nodiscard]] bool run_if_at_hand(worker& me, priority level, const latch& goal) noexcept;
@@ -257,9 +263,22 @@ enum class reach { awake, parked_if_room, parked };
 
 // ---- Wait. Defined in wait.cpp.
 
+// Ends, for no reason that they can see, the waits that were given one made earlier. It is for rare
+// events, since raising it wakes every waiter of the process.
+class interruption {
+ public:
+  static void raise() noexcept;
+  // seq_cst, against the mark on an event count.
+  [[nodiscard]] bool has_come() const noexcept { return count_.load(seq_cst) != seen_; }
+
+ private:
+  static constinit atomic<std::uint32_t> count_;
+  const std::uint32_t seen_ = count_.load(relaxed);
+};
+
 // Throws if this thread is running one of the tasks further up its stack, or if one may not run
 // here and no thread can be had for it.
-void wait_for_tasks(worker& me, latch& goal, help allowed);
+void wait_for_tasks(worker& me, latch& goal, help allowed, const interruption* ended_by = nullptr);
 
 // For a job that another thread has taken. It helps with the forks of `whole`, a goal whose scope
 // this thread is in with no user code between, or else with those of the job.
@@ -268,7 +287,7 @@ void wait_for_job(worker& me, latch& goal, const void* whole = nullptr) noexcept
 // These need no context, and run nothing. The first returns false on timeout. The second is for a
 // result that any queued task may lead to, and throws if some pool has tasks and no thread.
 [[nodiscard]] bool wait_passively(latch& goal, nanoseconds timeout = forever) noexcept;
-void wait_for_others(latch& goal);
+void wait_for_others(latch& goal, const interruption* ended_by = nullptr);
 
 // Asks again for a thread that was refused.
 void wake_if_needed(worker& me) noexcept;

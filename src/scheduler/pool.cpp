@@ -38,7 +38,7 @@ pool::~pool() {
   delete last;
 }
 
-scheduler& pool::core() const {
+FILCH_NOINLINE scheduler& pool::core() const {
   scheduler* known = core_.load(detail::acquire);
   if (!known->is_inherited()) [[likely]] {
     return *known;
@@ -102,7 +102,7 @@ bool pool::contains_this_thread() const noexcept {
          (detail::home_pool == known.id && !known.is_inherited());
 }
 
-pool& default_pool() {
+FILCH_NOINLINE pool& default_pool() {
   // Not a guarded static: that would be destroyed at exit, and a fork could copy its guard locked.
   static constinit std::atomic<pool*> instance{nullptr};
   pool* known = instance.load(detail::acquire);

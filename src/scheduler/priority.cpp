@@ -36,7 +36,7 @@ FILCH_NOINLINE bool pause_if_outranked(worker& me, priority mine) noexcept {
   const nanoseconds now = platform::now();
   if (now < not_before || !me.holds_slot || me.pool.is_inherited()) return false;
   not_before = now + tuning::priority_check;
-  if (!sees_work_above(me, mine)) return sleep.sweep_if_due(me, now), false;
+  if (!sees_work_above(me, mine)) return sleep.tidy(me, mine, now), false;
   if (sleep.has_free_slot() || sleep.searchers() != 0) {
     platform::yield();  // the kernel may have queued the thread that was woken behind this one
     return false;
@@ -58,7 +58,7 @@ bool give_way(worker& me) noexcept {
   return may_be_outranked && pause_if_outranked(me, mine);
 }
 
-bool is_wanted_elsewhere(worker& me) noexcept {
+FILCH_NOINLINE bool is_wanted_elsewhere(worker& me) noexcept {
   if (!me.pool.sleep.has_surplus() && !me.pool.sleep.board.any()) return false;
   me.searching.picks = tuning::fairness_period;
   return true;

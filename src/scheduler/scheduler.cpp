@@ -47,7 +47,7 @@ worker* scheduler::thread_at(std::size_t rank) noexcept {
   }
 }
 
-worker& scheduler::admit_caller() {
+FILCH_NOINLINE worker& scheduler::admit_caller() {
   // The worker that this thread had last time is likely free, in its cache, and holds its tasks.
   static constinit thread_local std::size_t usual = 0;
   for (;;) {

@@ -5,6 +5,21 @@
 
 namespace filch::detail {
 
+namespace {
+
+// Siblings with other tasks on top of them are likely the parents of such tasks, and far larger. So a
+// thief takes half of the siblings, not half of the deque.
+std::size_t batch_limit(const task_deque& tasks) noexcept {
+  const auto goal_at = [&](std::size_t at) { return tasks.peek(at).value_or(queued_task{}).goal; };
+  const latch* const goal = goal_at(0);
+  if (goal == goal_at(std::min(tasks.size(), 2 * task_deque::max_batch) - 1)) return task_deque::max_batch;
+  std::size_t siblings = 1;
+  while (siblings < 2 * task_deque::max_batch && goal_at(siblings) == goal) ++siblings;
+  return siblings == 1 ? task_deque::max_batch : siblings / 2;
+}
+
+}  // namespace
+
 // ---- Being counted.
 
 void search::note_woken() noexcept {
@@ -13,7 +28,7 @@ void search::note_woken() noexcept {
 }
 
 // A woken thread that finds work wakes others for the work that it can see, so wakes form a tree.
-void search::stop(std::size_t victim) noexcept {
+FILCH_NOINLINE void search::stop(std::size_t victim) noexcept {
   std::size_t in_view = 0;
   if (is_fresh_ && victim != index_set::none) {
     const worker& robbed = *me_.pool.workers.find(victim);
@@ -30,6 +45,7 @@ void search::stop(std::size_t victim) noexcept {
 
 // However many threads look, the pool as a whole then makes a few looks in each microsecond.
 nanoseconds search::pause_after(nanoseconds time_searched) const noexcept {
+  if (is_fresh_ && time_searched == 0) return 0;
   const auto pairs = static_cast<nanoseconds>(me_.pool.sleep.width() / 2);
   return std::max(me_.searching.pace.get(),
                   std::min(time_searched / 2, pairs * tuning::shortest_patience));
@@ -37,7 +53,7 @@ nanoseconds search::pause_after(nanoseconds time_searched) const noexcept {
 
 // ---- Its own tasks.
 
-queued_task search::buried_task() noexcept {
+FILCH_NOINLINE queued_task search::buried_task() noexcept {
   const queued_task found = me_.tasks.selective_pop(*needs_.tasks_of);
   for (const priority level : highest_first) {
     if (me_.tasks.has(level)) after_push(me_, level);
@@ -46,7 +62,8 @@ queued_task search::buried_task() noexcept {
 }
 
 // Listings of urgent work may be stale, so after a glance that finds none the next one must wait.
-found_work search::urgent_work(priority own_level) noexcept {
+FILCH_NOINLINE found_work search::urgent_work(priority own_level) noexcept {
+  if (is_unblocking_) return {.task = me_.tasks.pop(own_level)};
   nanoseconds& not_before = me_.searching.no_glance_before;
   const nanoseconds now = now_ = platform::now();
   for (const priority level : highest_first) {
@@ -57,7 +74,7 @@ found_work search::urgent_work(priority own_level) noexcept {
   }
   if (now >= not_before) {
     not_before = now + tuning::priority_check;
-    me_.pool.sleep.sweep_if_due(me_, now);
+    me_.pool.sleep.tidy(me_, own_level, now);
   }
   return {.task = me_.tasks.pop(own_level)};
 }
@@ -71,12 +88,20 @@ bool search::meets_paused(priority level) noexcept {
 
 // ---- Fairness.
 
-// Callers' tasks get every turn. A deep turn, which may take the oldest task of any worker, starts
+// If every thread of a large pool went to the callers first, they would all queue at one deque.
+bool search::is_turn_of_callers(std::size_t& occasions) const noexcept {
+  if (++occasions * tuning::thieves_per_caller < me_.pool.sleep.width()) return false;
+  occasions = 0;
+  return true;
+}
+
+// Callers' tasks get most turns. A deep turn, which may take the oldest task of any worker, starts
 // a subtree on top of one that is half done. So there is none while this worker's queue drains by
 // itself, and the more that queue has grown, the rarer they are.
-found_work search::take_turn() noexcept {
+FILCH_NOINLINE found_work search::take_turn() noexcept {
   search_memory& memory = me_.searching;
   memory.picks = 0;
+  if (me_.tasks.top_level() == priority::normal) me_.tasks.trim();
   const std::size_t size = me_.tasks.size();
   const std::size_t growth = size - std::min(size, memory.least_backlog);
   const bool is_draining = size != 0 && size < memory.least_backlog;
@@ -87,7 +112,7 @@ found_work search::take_turn() noexcept {
     memory.turns = 0;
     if (const found_work found = oldest_task(memory.everyone, index_set::all)) return found;
   }
-  return goal_ == nullptr ? oldest_task(memory.callers, index_set::odd) : found_work{};
+  return is_turn_of_callers(memory.caller_turns) ? oldest_task(memory.callers, index_set::odd) : found_work{};
 }
 
 found_work search::oldest_task(search_memory::rotation& next, index_set::filter whose) noexcept {
@@ -102,7 +127,7 @@ found_work search::oldest_task(search_memory::rotation& next, index_set::filter 
     const auto try_victim = [&](std::size_t key) {
       next.next_key[next.level] = key + 1;
       worker& victim = *me_.pool.workers.find(key);
-      if (!victim.tasks.has(level)) return --tries == 0;
+      if (!victim.tasks.has(level) || (whose == index_set::odd && &victim == &me_)) return --tries == 0;
       task_deque& usual = victim.tasks[level];
       found = steal_task(victim, usual.empty() ? victim.tasks.handed_off() : usual);
       if (!found) ++turns_declined_;
@@ -118,27 +143,36 @@ found_work search::oldest_task(search_memory::rotation& next, index_set::filter 
 
 found_work search::steal(nanoseconds now) noexcept {
   now_ = now;
-  expects_forks_ = false;
+  expects_forks_ = is_unblocking_ = false;
   if (goal_ != nullptr) {
-    if (const found_work found = follow_leads()) return found;
+    if (const found_work found = follow_thieves(); found || expects_forks_) return found;
   }
   for (const priority level : highest_first) {
     if (meets_paused(level)) return {};
     if (!board_[level].any()) continue;
-    if (const found_work found = steal_at(level, tuning::threads_per_look)) return found;
+    // A lost race means that there is more of this priority to be had.
+    const std::uint64_t attempts = me_.stats.steal_attempts.get();
+    const found_work found = steal_at(level, tuning::threads_per_look);
+    if (found || me_.stats.steal_attempts.get() != attempts) return found;
   }
   if (is_counted_) me_.pool.sleep.sweep_if_due(me_, now);
   return {};
 }
 
-// What a waiter needs is with its thief, or with that one's thief.
-found_work search::follow_leads() noexcept {
-  const worker* from = &me_;
-  for (std::size_t hops = 0; hops < tuning::victims_per_glance; ++hops) {
-    worker* const victim = me_.pool.workers.find(from->lead.load(relaxed));
-    if (victim == nullptr || (victim == &me_ && hops != 0)) break;
-    if (const found_work found = rob(*victim, ~level_set{0})) return found;
-    from = victim;
+// What a waiter needs is with the thief of its job, or with that one's thieves, breadth first.
+found_work search::follow_thieves() noexcept {
+  std::array<worker*, tuning::threads_per_look> trail{};
+  std::size_t size = 0;
+  const auto add_thief = [&](const worker& victim, fork_stack::index depth) {
+    worker* const thief = me_.pool.workers.find(victim.thieves[depth % victim.thieves.size()].load(relaxed));
+    if (thief != nullptr && thief != &me_ && std::ranges::count(trail, thief) == 0) trail[size++] = thief;
+  };
+  add_thief(me_, me_.forks.depth());
+  for (std::size_t next = 0; next < size; ++next) {
+    worker& victim = *trail[next];
+    if (const found_work found = rob(victim, all_levels)) return found;
+    const fork_stack::index stolen = victim.forks.look().top();
+    for (fork_stack::index depth = 0; depth <= stolen && depth < victim.thieves.size() && size < trail.size(); ++depth) add_thief(victim, depth);
   }
   return {};
 }
@@ -162,8 +196,10 @@ found_work search::steal_at(priority level, std::size_t most_victims) noexcept {
     if (!found) listed.any_of(from, try_and_advance, whose);
   };
 
-  try_in_rotation(me_.searching.caller_cursor, std::min(most_victims, tuning::callers_per_look),
-                  index_set::odd);
+  const bool are_callers_first = is_turn_of_callers(me_.searching.looks);
+  if (are_callers_first) {
+    try_in_rotation(me_.searching.caller_cursor, std::min(most_victims, tuning::callers_per_look), index_set::odd);
+  }
   if (!found && goal_ == nullptr && me_.pool.where.knows_neighbours()) {
     neighbours::walk walk = me_.pool.where.walk_from(me_.rank, cursor);
     left = most_victims;
@@ -173,11 +209,11 @@ found_work search::steal_at(priority level, std::size_t most_victims) noexcept {
       if (listed.contains(key_of_thread(rank)) && try_victim(key_of_thread(rank))) break;
     }
   }
-  try_in_rotation(cursor, most_victims, index_set::even);
+  try_in_rotation(cursor, most_victims, are_callers_first ? index_set::even : index_set::all);
   return found;
 }
 
-// Past the limit on spares, each further task that waits would cost a thread, so priorities yield.
+// In a crowded pool each further task that waits would cost a thread, so priorities yield.
 found_work search::steal_handed_off(priority level) noexcept {
   found_work found;
   board_.handoffs.any_of(me_.searching.cursor, [&](std::size_t key) {
@@ -186,12 +222,12 @@ found_work search::steal_handed_off(priority level) noexcept {
     if (tasks.empty()) {
       board_.handoffs.erase(key);
       if (!tasks.empty()) board_.handoffs.insert(key);
-    } else if (victim.tasks.handoff_level() == level || me_.pool.sleep.is_at_spare_limit()) {
+    } else if (victim.tasks.handoff_level() == level || me_.pool.sleep.is_crowded()) {
       found = steal_task(victim, tasks);
+      is_unblocking_ = found && found.task.work->mode.level() < level;
     }
     return bool{found};
   });
-  if (found) ++me_.searching.cursor;
   return found;
 }
 
@@ -249,7 +285,7 @@ found_work search::steal_fork(worker& victim, fork_stack::view seen) noexcept {
   if (!begin_attempt()) return {};
   platform::prefetch(oldest.work);
   if (!victim.forks.steal(seen)) return end_attempt(victim, {});
-  if (victim.lead.load(relaxed) != me_.key) victim.lead.store(me_.key, relaxed);
+  victim.thieves[seen.top() % victim.thieves.size()].store(static_cast<std::uint32_t>(me_.key), relaxed);
   victim.asked.note_steal();
   // In a large pool, other thieves will want the first forks of the stolen job.
   if (me_.pool.sleep.width() > 2) me_.forks.raise(fork_stack::wanted);
@@ -258,10 +294,10 @@ found_work search::steal_fork(worker& victim, fork_stack::view seen) noexcept {
 
 found_work search::steal_task(worker& victim, task_deque& tasks) noexcept {
   const auto is_wanted = [this](queued_task entry) { return may_run(entry); };
-  const auto oldest = tasks.peek(0);
-  if (!oldest || !is_wanted(*oldest) || !begin_attempt()) return {};
-  tasks_moved_ = 1;
-  return end_attempt(victim, {.task = tasks.steal_if(is_wanted).value_or(queued_task{})});
+  auto oldest = tasks.peek(0).value_or(queued_task{});
+  if (!oldest || !is_wanted(oldest) || !begin_attempt()) return {};
+  tasks_moved_ = task_queue::try_steal(tasks, {&oldest, 1}, is_wanted);
+  return end_attempt(victim, {.task = tasks_moved_ != 0 ? oldest : queued_task{}});
 }
 
 found_work search::steal_batch(worker& victim, priority level) noexcept {
@@ -269,15 +305,15 @@ found_work search::steal_batch(worker& victim, priority level) noexcept {
   if (goal_ != nullptr || !me_.tasks[level].empty()) return steal_task(victim, theirs);
   if (theirs.empty() || !begin_attempt()) return {};
   std::array<queued_task, task_deque::max_batch> batch;
-  const std::size_t most = me_.searching.pace.is_exhausted() ? tuning::sample_batch : batch.size();
-  const std::size_t size = tasks_moved_ = task_queue::try_steal(theirs, {batch.data(), most});
+  const std::size_t most = me_.searching.pace.is_exhausted() ? tuning::sample_batch : batch_limit(theirs);
+  const std::size_t size = tasks_moved_ = task_queue::try_steal(theirs, {batch.data(), most}, [](queued_task) { return true; });
   if (size == 0) return end_attempt(victim, {});
   // Tasks from outside run in the order they came. Others run newest first, away from a thread that
   // gets their futures in turn and would otherwise wait for each. An empty deque has room.
   me_.is_fed_by_caller = victim.is_caller();
   if (!me_.is_fed_by_caller) std::reverse(batch.data(), batch.data() + size);
   for (std::size_t i = size - 1; i != 0; --i) {
-    platform::prefetch(batch[i].work);
+    platform::prefetch_to_write(batch[i].work);
     me_.tasks.push(level, batch[i]);
   }
   if (size > 1) after_push(me_, level);

@@ -97,10 +97,11 @@ class search {
   [[nodiscard]] found_work urgent_work(priority own_level) noexcept;
   [[nodiscard]] found_work oldest_task(search_memory::rotation& next,
                                        index_set::filter whose) noexcept;
+  [[nodiscard]] bool is_turn_of_callers(std::size_t& occasions) const noexcept;
   [[nodiscard]] bool meets_paused(priority level) noexcept;
   [[nodiscard]] found_work steal_at(priority level, std::size_t most_victims) noexcept;
   [[nodiscard]] found_work steal_handed_off(priority level) noexcept;
-  [[nodiscard]] found_work follow_leads() noexcept;
+  [[nodiscard]] found_work follow_thieves() noexcept;
   [[nodiscard]] found_work rob(worker& victim, level_set levels) noexcept;
   [[nodiscard]] found_work steal_fork(worker& victim, fork_stack::view seen) noexcept;
   [[nodiscard]] bool is_wanted(worker& victim, fork_stack::view seen, level_set levels) noexcept;
@@ -120,6 +121,7 @@ class search {
   bool was_open_ = false;  // its mailbox, before this attempt
   bool has_met_paused_ = false;
   bool expects_forks_ = false;
+  bool is_unblocking_ = false;  // its tasks descend from one that was handed off and taken out of order
   nanoseconds now_ = 0;  // as of this look
   unsigned turns_declined_ = 0;
   std::size_t tasks_moved_ = 0;

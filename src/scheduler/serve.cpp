@@ -101,7 +101,7 @@ class server {
   // of loops. What a surplus thread took might keep the pool overfull for long.
   bool may_steal(nanoseconds time_searched) noexcept {
     if (surplus_since_ != 0) return false;
-    if (is_in_team_ || time_searched < tuning::brief_search) return true;
+    if (is_in_team_ || time_searched < tuning::brief_search + credit_time_) return true;
     sleep_.board.withdraw(me_);
     return search_.try_to_be_counted();
   }

@@ -26,6 +26,7 @@ struct terms {
   needs wanted{};
   if_stranded then = if_stranded::sleep_on;
   bool is_for_tasks = false;  // which this thread might be running further up its stack
+  const interruption* ended_by = nullptr;
   nanoseconds timeout = forever;
 };
 
@@ -63,10 +64,17 @@ struct sighting {
   std::size_t position = 0;
 };
 
+// Asks for a thread again. Another waiter that does the same may be the one to find none.
+bool is_stranded_since(coordinator& sleep, std::uint32_t times_stranded) noexcept {
+  sleep.wake_if_needed(nullptr);
+  return sleep.times_stranded() != times_stranded;
+}
+
 bool is_refused_threads(scheduler& pool) noexcept {
   coordinator& sleep = pool.sleep;
-  return sleep.times_stranded() != 0 && sleep.slots_taken() == 0 && sleep.may_lack_threads() &&
-         sleep.wake_if_needed(nullptr) == wake_result::stranded;
+  const std::uint32_t times = sleep.times_stranded();
+  return times != 0 && sleep.slots_taken() == 0 && sleep.may_lack_threads() &&
+         is_stranded_since(sleep, times);
 }
 
 class waiter {
@@ -77,7 +85,7 @@ class waiter {
 
   // False on timeout.
   bool wait() {
-    while (!goal_.is_open()) {
+    while (!goal_.is_open() && !is_interrupted()) {
       if (run_own_tasks() || spin()) continue;
       if (terms_.is_for_tasks && me_->scopes.is_running_for(goal_)) {
         raise_misuse("a task_group or a future was waited for from inside its own tasks");
@@ -89,6 +97,10 @@ class waiter {
   }
 
  private:
+  [[nodiscard]] bool is_interrupted() const noexcept {
+    return terms_.ended_by != nullptr && terms_.ended_by->has_come();
+  }
+
   // A caller takes a slot only once it has something to run.
   void run(const found_work& found) noexcept {
     if (!helping_) helping_.emplace(*me_);
@@ -162,7 +174,7 @@ class waiter {
       };
       is_stranded_ = false;
       is_in_time = event_count_for(&goal_).park_until(
-          [&] { return goal_.watch() || is_claimed() || (is_stranded_ = must_rescue()); },
+          [&] { return goal_.watch() || is_claimed() || is_interrupted() || (is_stranded_ = must_rescue()); },
           terms_.timeout);
     }
     if (me_ != nullptr) {
@@ -208,10 +220,11 @@ class waiter {
       }
       finish_tasks(me);
       if (!is_refused) return;
+      times_stranded_ = me.pool.sleep.times_stranded();
     }
     // The refusal may have been a passing one, so the system is asked once more.
     const lent_slots lent(lent_slots::reason::wait);
-    if (me.pool.sleep.wake_if_needed(&me) == wake_result::stranded) raise_no_thread();
+    if (is_stranded_since(me.pool.sleep, times_stranded_)) raise_no_thread();
   }
 
   latch& goal_;
@@ -226,14 +239,21 @@ class waiter {
 
 }  // namespace
 
-void wait_for_tasks(worker& me, latch& goal, help allowed) {
+constinit atomic<std::uint32_t> interruption::count_{0};
+
+void interruption::raise() noexcept {
+  count_.fetch_add(1, seq_cst);
+  wake_every_waiter();
+}
+
+void wait_for_tasks(worker& me, latch& goal, help allowed, const interruption* ended_by) {
   if (goal.is_open()) return trace::follow(&goal);
   const trace::waiting traced(&goal);
   const needs wanted{allowed >= help::forks ? &goal : nullptr,
                      allowed == help::forks_and_tasks ? &goal : nullptr};
   const auto then =
       allowed == help::nothing ? if_stranded::fail_for_own_tasks : if_stranded::run_own_tasks;
-  waiter(goal, {&me.pool, &me, wanted, then, true}).wait();
+  waiter(goal, {&me.pool, &me, wanted, then, true, ended_by}).wait();
 }
 
 void wait_for_job(worker& me, latch& goal, const void* whole) noexcept {
@@ -259,10 +279,10 @@ bool wait_passively(latch& goal, nanoseconds timeout) noexcept {
   return true;
 }
 
-void wait_for_others(latch& goal) {
+void wait_for_others(latch& goal, const interruption* ended_by) {
   const trace::waiting traced(&goal);
   platform::calibrate_clock();
-  waiter(goal, {.then = if_stranded::fail}).wait();
+  waiter(goal, {.then = if_stranded::fail, .ended_by = ended_by}).wait();
 }
 
 void wait_untraced(latch& goal) noexcept { waiter(goal, {}).wait(); }
@@ -283,7 +303,7 @@ bool pause(worker& me, priority level, nanoseconds timeout) noexcept {
     event_count_for(&me).park_until([&] { return !sleep.paused(level).contains(me.key); }, timeout);
   }
   const bool was_resumed = sleep.leave(sleep.paused(level), me);
-  if (was_resumed) sleep.stop_searching(me, 0, me.key);
+  if (was_resumed) sleep.stop_searching(me, sleep.paused(level).any() ? tuning::fan_out : 0, me.key);
   return was_resumed;
 }
 

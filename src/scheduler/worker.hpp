@@ -55,7 +55,8 @@ struct search_memory {
   std::size_t cursor;  // the keys at which the next look starts
   std::size_t caller_cursor = 0;
   unsigned picks = 0;  // since the last fair turn
-  std::size_t turns = 0;
+  std::size_t turns = 0;  // since the last deep one
+  std::size_t looks = 0, caller_turns = 0;  // since callers last came first
   std::size_t least_backlog = SIZE_MAX;  // at a turn, since its queue was last empty
   rotation callers{}, everyone{};
   nanoseconds no_glance_before = 0;  // at more urgent work
@@ -94,6 +95,7 @@ struct worker : member {
 
   // ---- Hints that any thread may write.
   alignas(line_pair) request_log asked;
+  std::array<atomic<std::uint32_t>, 16> thieves{};  // the key of who stole the fork at each depth
   atomic<std::size_t> spent_tasks{0};  // an estimate of those left in `tasks`
 };
 

@@ -24,12 +24,12 @@ void coordinator::resize(std::size_t size) noexcept {
 }
 
 // Each of these two fences before it reads what the other writes, so the hint is never left down.
-void coordinator::note_surplus() noexcept {
+FILCH_NOINLINE void coordinator::note_surplus() noexcept {
   full_fence();
   if (!may_have_surplus_.load(relaxed)) may_have_surplus_.store(true, relaxed);
 }
 
-bool coordinator::confirm_surplus() noexcept {
+FILCH_NOINLINE bool coordinator::confirm_surplus() noexcept {
   if (slots_taken() > size()) return true;
   may_have_surplus_.store(false, relaxed);
   full_fence();
@@ -40,11 +40,10 @@ bool coordinator::confirm_surplus() noexcept {
 
 // ---- Work. While any alarm is lowered, the flag is set or a sweep is about to raise that alarm.
 
-void coordinator::announce(member& me, priority level) noexcept {
+FILCH_NOINLINE void coordinator::announce(member& me, priority level) noexcept {
   const std::uint64_t seen = state_.load(relaxed);
   if ((seen & work_flag) == 0) me.announcements = 0;
-  const bool is_in_demand = !is_full(seen) || searchers_in(seen) != 0;
-  if (board.fence.works() && (++me.announcements >= tuning::announcements || !is_in_demand)) {
+  if (board.fence.works() && (++me.announcements >= tuning::announcements || is_full(seen))) {
     me.announcements = 0;
     me.forks.lower(fork_stack::alarm);
   }
@@ -52,7 +51,9 @@ void coordinator::announce(member& me, priority level) noexcept {
   board.list(me, only(level));
   me.listed_at = board.levels_listed(me);
   set_work_flag();
-  wake_if_needed(&me);
+  const std::size_t backlog = me.tasks.size() + me.forks.backlog();
+  const std::size_t searchers = std::clamp<std::size_t>(backlog, 1, tuning::fan_out);
+  if (wants_thread(state_.load(seq_cst), searchers)) wake(&me, std::min(searchers, searchers_worth_waking()), me.key);
 }
 
 void coordinator::set_work_flag() noexcept {
@@ -81,10 +82,20 @@ void coordinator::sweep_if_due(member& me, nanoseconds now) noexcept {
   if (may_have_work() && try_sweep(&me)) wake_if_needed(&me);
 }
 
+void coordinator::tidy(member& me, priority own_level, nanoseconds now) noexcept {
+  if (board.levels_listed(me) >= 2 * only(own_level)) board.withdraw(me);
+  sweep_if_due(me, now);
+}
+
 // ---- Searching.
 
 std::size_t coordinator::most_searchers() const noexcept {
   return std::max<std::size_t>(width() / 2, 2);
+}
+
+// Threads beyond the cores only take turns with the others, so they come one by one.
+std::size_t coordinator::searchers_worth_waking() const noexcept {
+  return slots_taken() < cpus_ ? most_searchers() : 1;
 }
 
 bool coordinator::start_searching() noexcept {
@@ -94,9 +105,9 @@ bool coordinator::start_searching() noexcept {
   return true;
 }
 
-void coordinator::stop_searching(member& me, std::size_t helpers, std::size_t lead) noexcept {
+FILCH_NOINLINE void coordinator::stop_searching(member& me, std::size_t helpers, std::size_t lead) noexcept {
   state_.fetch_sub(one_searcher, seq_cst);
-  for (; helpers != 0 && wake(&me, most_searchers(), lead) == wake_result::woken; --helpers) {
+  for (; helpers != 0 && wake(&me, searchers_worth_waking(), lead) == wake_result::woken; --helpers) {
   }
   wake_if_needed(&me);
 }
@@ -104,12 +115,13 @@ void coordinator::stop_searching(member& me, std::size_t helpers, std::size_t le
 // ---- Waking.
 
 // Wakes one thread if there is work, a free slot, and fewer than this many searchers.
-wake_result coordinator::wake(member* me, std::size_t searchers, std::size_t lead) noexcept {
-  for (bool was_refused = false;;) {
+FILCH_NOINLINE wake_result coordinator::wake(member* me, std::size_t searchers, std::size_t lead) noexcept {
+  for (bool was_refused = false, found_no_vacancy = false;;) {
     std::uint64_t seen = state_.load(seq_cst);
     if (!wants_thread(seen, searchers)) return wake_result::covered;
 
-    choice chosen = choose(lead, !was_refused && may_start(seen));
+    const bool can_start = !was_refused && (!found_no_vacancy || vacant_.any());
+    choice chosen = choose(lead, can_start && may_start(seen));
     if (chosen.lead == index_set::none) {
       if (searchers_in(seen) != 0 || !try_sweep(me)) return wake_result::covered;
       continue;
@@ -126,14 +138,20 @@ wake_result coordinator::wake(member* me, std::size_t searchers, std::size_t lea
     const std::uint64_t before = state_.fetch_add(new_slot + one_searcher, seq_cst);
     const bool is_new = chosen.from == &vacant_;
     if (wants_thread(before, searchers) && (!is_new || before / one_slot == seen / one_slot)) {
-      if (is_new) chosen.key = first_vacant();
-      if (chosen.key != index_set::none && chosen.from->erase(chosen.key)) {
-        if (rouse(me, chosen)) return wake_result::woken;
-        was_refused = true;
-      }
-      was_refused |= chosen.key == index_set::none;
+      chosen.key = claim(chosen);
+      if (chosen.key != index_set::none && rouse(me, chosen)) return wake_result::woken;
+      if (is_new) (chosen.key != index_set::none ? was_refused : found_no_vacancy) = true;
     }
     state_.fetch_sub(one_slot + one_searcher, seq_cst);
+  }
+}
+
+// Only one waiter will do, but any thread of another set. So wakers do not queue for the same one.
+std::size_t coordinator::claim(const choice& chosen) noexcept {
+  if (chosen.from == &waiting_) return waiting_.erase(chosen.key) ? chosen.key : index_set::none;
+  for (;;) {
+    const std::size_t key = chosen.from->take_least();
+    if (key != index_set::none || chosen.from != &vacant_ || !members_.add_thread()) return key;
   }
 }
 
@@ -273,7 +291,8 @@ bool coordinator::go_idle(member& me, bool is_searching) noexcept {
   me.holds_slot = false;
   idle_.insert(me.key);
   state_.fetch_sub(one_slot + (is_searching ? one_searcher : 0), seq_cst);
-  wake_if_needed(&me);  // which may well claim this very thread
+  // This may well claim this very thread. A paused one gets the slot however many are searching.
+  wake(&me, paused_[0].any() || paused_[1].any() ? SIZE_MAX : 1, me.key);
   return true;
 }
 
@@ -293,20 +312,20 @@ void coordinator::stay(member& me) noexcept {
 void coordinator::note_retired(member& me) noexcept {
   board.withdraw(me);
   me.mail.set(mailbox::state::closed);
+  take_slot();  // so that a waker who has missed this member finds the word changed
   vacant_.insert(me.key);
-  wake_if_needed(nullptr);  // at the limit on threads, this member is the only one to be had
+  release_slot(nullptr);  // at the limit on threads, this member is the only one to be had
 }
 
 // Its mailbox says `busy` meanwhile, so that loops pass it by.
 member* coordinator::borrow_thread() noexcept {
   for (index_set* from : {&vacant_, &idle_}) {
-    for (std::size_t key = from->next(0); key != index_set::none; key = from->next(key + 1)) {
-      if (!from->erase(key)) continue;
-      member& thread = members_.at(key);
-      thread.was_vacant = from == &vacant_;
-      thread.mail.set(mailbox::state::busy);
-      return &thread;
-    }
+    const std::size_t key = from->take_least();
+    if (key == index_set::none) continue;
+    member& thread = members_.at(key);
+    thread.was_vacant = from == &vacant_;
+    thread.mail.set(mailbox::state::busy);
+    return &thread;
   }
   return nullptr;
 }

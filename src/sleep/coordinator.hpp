@@ -69,6 +69,8 @@ class coordinator {
   }
   // Clears stale listings off the board, unless that was done recently.
   void sweep_if_due(member& me, nanoseconds now) noexcept;
+  // For a member that has looked in vain for work above its own priority.
+  void tidy(member& me, priority own_level, nanoseconds now) noexcept;
 
   // ---- Searching.
 
@@ -129,6 +131,8 @@ class coordinator {
   // A thread inside `blocking` does not count against the limit on spares.
   void begin_blocking() noexcept { blocked_.fetch_add(1, relaxed); }
   void end_blocking() noexcept { blocked_.fetch_sub(1, relaxed); }
+  // From here on, what parked threads have made runs first whatever its priority.
+  [[nodiscard]] bool is_crowded() const noexcept { return threads() >= 2 * size(); }
   [[nodiscard]] bool is_at_spare_limit() const noexcept {
     return threads() >= 2 * size() + blocked_.load(relaxed);
   }
@@ -167,6 +171,7 @@ class coordinator {
     return (state & work_flag) != 0 && searchers_in(state) < searchers && !is_full(state);
   }
   [[nodiscard]] std::size_t most_searchers() const noexcept;
+  [[nodiscard]] std::size_t searchers_worth_waking() const noexcept;
 
   // A parked thread to wake: `key` in `from`, for the work of `lead`.
   struct choice {
@@ -176,6 +181,7 @@ class coordinator {
   };
 
   wake_result wake(member* me, std::size_t searchers, std::size_t lead) noexcept;
+  [[nodiscard]] std::size_t claim(const choice& chosen) noexcept;
   [[nodiscard]] bool rouse(member* me, const choice& chosen) noexcept;
   [[nodiscard]] choice choose(std::size_t lead, bool may_start) noexcept;
   [[nodiscard]] std::size_t waiter_for(member& owner, const scope* origin) noexcept;

@@ -16,7 +16,7 @@ event_count& event_count_for(const void* key) noexcept {
   return event_counts[hash_address(key, event_count_bits)];
 }
 
-void wake_waiters(const void* key) noexcept { event_count_for(key).notify(); }
+FILCH_NOINLINE void wake_waiters(const void* key) noexcept { event_count_for(key).notify(); }
 
 void wake_every_waiter() noexcept {
   for (event_count& each : event_counts) each.notify();

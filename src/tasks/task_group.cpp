@@ -10,7 +10,7 @@
 namespace filch {
 namespace detail {
 
-void group_task::execute(worker& me, runner role) noexcept {
+FILCH_FLATTEN void group_task::execute(worker& me, runner role) noexcept {
   task_group& owner = *group;
   {
     const running setting(me, role, owner.pending_, mode);
@@ -74,7 +74,7 @@ task_group::~task_group() {
   if (error_) detail::report_uncollected(error_);
 }
 
-void task_group::enqueue(detail::group_task& work, detail::source_line where) {
+FILCH_FLATTEN void task_group::enqueue(detail::group_task& work, detail::source_line where) {
   FILCH_TRY {
     detail::scheduler* core = pool_.load(detail::acquire);
     if (detail::is_inherited(*core)) [[unlikely]] {
@@ -107,7 +107,7 @@ bool task_group::admits() noexcept {
   return !stopped_.load(detail::relaxed);
 }
 
-void task_group::stop(std::exception_ptr error) noexcept {
+FILCH_NOINLINE void task_group::stop(std::exception_ptr error) noexcept {
   std::unique_lock lock(mutex_);
   stopped_.store(true, detail::relaxed);
   if (!error_) error_ = std::move(error);

@@ -23,10 +23,12 @@
 #define FILCH_INLINE [[gnu::always_inline]] inline
 #define FILCH_NOINLINE [[gnu::noinline]]
 #define FILCH_COLD [[gnu::noinline, gnu::cold]]
+#define FILCH_FLATTEN [[gnu::flatten]]  // inlines all that it calls, except for the two above
 #else
 #define FILCH_INLINE __forceinline
 #define FILCH_NOINLINE __declspec(noinline)
 #define FILCH_COLD __declspec(noinline)
+#define FILCH_FLATTEN
 #endif
 
 // What a shared build exports.

@@ -105,13 +105,13 @@ class fork_stack {
   class view {
    public:
     [[nodiscard]] bool has_public() const noexcept { return !forcing() && top() < split(); }
+    [[nodiscard]] index top() const noexcept { return word_ & max_depth; }
     friend bool operator==(view, view) noexcept = default;
 
    private:
     friend class fork_stack;
     explicit view(std::uint64_t word) noexcept : word_(word) {}
 
-    [[nodiscard]] index top() const noexcept { return word_ & max_depth; }
     [[nodiscard]] index split() const noexcept { return static_cast<index>(word_ >> split_shift); }
     [[nodiscard]] bool forcing() const noexcept { return (word_ & forcing_bit) != 0; }
     [[nodiscard]] std::uint64_t moved_to(index new_top, index new_split,

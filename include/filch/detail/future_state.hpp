@@ -21,6 +21,7 @@
 namespace filch::detail {
 
 class future_state;
+class interruption;
 
 // Ties a state to one of its inputs. Until that finishes, it is in the input's list.
 struct link {
@@ -48,6 +49,7 @@ struct dependence {
   std::uint32_t generation = 0;  // of the process that made it
   const trigger when;
   bool sealed = false;  // under the state's lock: the inputs may be gone
+  bool is_walked = false;  // likewise: a waiter for it may be parked on one of its inputs
   atomic<bool> has_first{false};
 };
 
@@ -134,7 +136,7 @@ class FILCH_API future_state : public task {
   [[nodiscard]] future_state* hold_unfinished_input(std::size_t& from) noexcept;
   [[nodiscard]] bool is_queued(bool may_wait);
   void walk(function_ref<future_state&> step);
-  void wait_alone(bool itself);
+  void wait_alone(const interruption* as_input);
   void ensure_progress_alone();
 
   // Five flags, then the number of holders.

@@ -104,6 +104,7 @@ void calibrate_clock() noexcept {}
 
 void relax() noexcept { threads::step(__builtin_return_address(0)); }
 void prefetch(const void*) noexcept {}
+void prefetch_to_write(const void*) noexcept {}
 
 float_mode get_float_mode() noexcept { return {}; }
 void set_float_mode(float_mode) noexcept {}

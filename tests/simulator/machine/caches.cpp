@@ -107,7 +107,7 @@ duration take(line_state& state) noexcept {
   if (kind == access::write) {
     if (request.done > own.slowest_store.done) own.slowest_store = request;
     stall(request, request.done - store_buffer_depth * costs.transfer);
-  } else if (kind != access::prefetch) {
+  } else if (kind != access::prefetch && kind != access::prefetch_to_write) {
     own.last_awaited = request;
     stall(request, request.done);
   }

@@ -8,7 +8,8 @@ enum class access {
   read,
   write,    // waits in the store buffer, so a miss stalls only a later fence
   locked,   // a read-modify-write, which is a fence too
-  prefetch  // a read that nobody waits for
+  prefetch,  // a read that nobody waits for
+  prefetch_to_write
 };
 
 // Charges the current thread for an access, which it must then make before it calls anything else

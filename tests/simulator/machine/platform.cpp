@@ -42,6 +42,10 @@ nanoseconds now() noexcept {
 void calibrate_clock() noexcept {}
 
 void relax() noexcept { sim::spend(sim::costs.pause); }
+void prefetch_to_write(const void* address) noexcept {
+  sim::caches::touch(address, sim::caches::access::prefetch_to_write, __builtin_return_address(0));
+}
+
 void prefetch(const void* address) noexcept {
   sim::caches::touch(address, sim::caches::access::prefetch, __builtin_return_address(0));
 }
