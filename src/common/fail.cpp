@@ -73,7 +73,9 @@ std::exception_ptr broken_promise() noexcept {
   FILCH_TRY { return std::make_exception_ptr(std::future_error(std::future_errc::broken_promise)); }
   FILCH_CATCH_ALL { return std::current_exception(); }
 }
-FILCH_NOINLINE void raise_misuse(const char* message) { raise(std::logic_error(prefixed(message))); }
+FILCH_NOINLINE void raise_misuse(const char* message) {
+  raise(std::logic_error(prefixed(message)));
+}
 void raise_too_deep() { raise(std::length_error("filch: joins are nested over 262,143 deep")); }
 void raise_out_of_memory() { raise(std::bad_alloc{}); }
 

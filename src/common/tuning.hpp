@@ -36,7 +36,8 @@ inline constexpr unsigned announcements = 16;
 // latency, so the third is sent as the first arrives.
 inline constexpr std::size_t fan_out = 3;
 
-// Most searches in a busy pool end sooner. After that a thread leaves the board, and must be counted.
+// Most searches in a busy pool end sooner. After that a thread leaves the board, and must be
+// counted.
 inline constexpr nanoseconds brief_search = 5 * microsecond;
 
 // In a pool that is never idle, the board is swept at most this often: about 0.2% of its time.

@@ -53,9 +53,9 @@ class flow {
 
     // The worker carries the counts, so the latch is not counted down before `setting_` ends.
     ~stint() {
- finish_pending(me_, flow_.pending_);
- for (; spare_counts_ != 0; --spare_counts_) uncount_task(me_, flow_.pending_);
- }
+      finish_pending(me_, flow_.pending_);
+      for (; spare_counts_ != 0; --spare_counts_) uncount_task(me_, flow_.pending_);
+    }
 
     stint(const stint&) = delete;
     stint& operator=(const stint&) = delete;

@@ -34,7 +34,8 @@ class node_runner {
   // share an entry, so that no shape of graph makes a deque grow.
   static constexpr std::size_t most_queued = 48;
 
-  // Cuts the list into as many even parts as there is room for, so that a long one spreads as a tree.
+  // Cuts the list into as many even parts as there is room for, so that a long one spreads as a
+  // tree.
   void share(graph_node& list) noexcept {
     std::size_t nodes = 1;
     std::size_t parts = 1;

@@ -44,7 +44,8 @@ FILCH_NOINLINE void future_state::watch_stop() noexcept {
   if ((flags_.fetch_or(stop_watched, release) & produced) != 0) destroy(*stop_watch_);
 }
 
-FILCH_FLATTEN void future_state::submit(scheduler* pool, submit_options&& options, source_line where) {
+FILCH_FLATTEN void future_state::submit(scheduler* pool, submit_options&& options,
+                                        source_line where) {
   FILCH_TRY {
     const priority level = options.priority ? checked(*options.priority) : thread_priority;
     stop_ = std::move(options.stop);

@@ -82,7 +82,8 @@ bool task_queue::hand_off_children(level_set from, priority level) noexcept {
   for (const priority each : highest_first) {
     if ((from & only(each)) == 0) continue;
     const std::size_t deque = index(each);
-    const std::uint32_t pushed = pushes_[deque] - std::exchange(pushes_before_children_[deque], pushes_[deque]);
+    const std::uint32_t pushed =
+        pushes_[deque] - std::exchange(pushes_before_children_[deque], pushes_[deque]);
     std::size_t left = std::min<std::size_t>(pushed, deques_[deque].size());
     if (left == 0) continue;
     FILCH_TRY { handed_off().reserve(handed_off().size() + left); }

@@ -52,8 +52,11 @@ class task_queue {
 
   // As `steal_half`, but it gives up if `wanted` refuses a task or another thief comes first.
   template <class Predicate>
-  [[nodiscard]] static std::size_t try_steal(task_deque& tasks, std::span<queued_task> out, const Predicate& wanted) noexcept {
-    return tasks.take(out.size(), [&](std::size_t i, queued_task entry) { return wanted(out[i] = entry); }, false);
+  [[nodiscard]] static std::size_t try_steal(task_deque& tasks, std::span<queued_task> out,
+                                             const Predicate& wanted) noexcept {
+    return tasks.take(
+        out.size(), [&](std::size_t i, queued_task entry) { return wanted(out[i] = entry); },
+        false);
   }
 
   // ---- For the owner.
@@ -92,7 +95,9 @@ class task_queue {
 
   // The tasks pushed between these two calls are the children of the work that runs meanwhile.
   using mark = std::array<std::uint32_t, 4>;
-  [[nodiscard]] mark begin_children() noexcept { return std::exchange(pushes_before_children_, pushes_); }
+  [[nodiscard]] mark begin_children() noexcept {
+    return std::exchange(pushes_before_children_, pushes_);
+  }
   void end_children(const mark& outer) noexcept { pushes_before_children_ = outer; }
 
   // Moves the children that have one of these priorities to `handed_off`, which then ranks at

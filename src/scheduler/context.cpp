@@ -114,7 +114,8 @@ lent_slots::lent_slots(reason why) noexcept : why_(why) {
     // What it waits for is most likely among the tasks that it made last. A caller's keep their
     // order.
     const level_set children = sleep.is_crowded() ? all_levels : only(thread_priority);
-    if (why != reason::pause && !me.is_caller() && me.tasks.hand_off_children(children, thread_priority)) {
+    if (why != reason::pause && !me.is_caller() &&
+        me.tasks.hand_off_children(children, thread_priority)) {
       sleep.board.handoffs.insert(me.key);
       after_push(me, thread_priority);
     }

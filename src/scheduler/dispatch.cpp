@@ -177,9 +177,8 @@ using summons = coordinator::summons;
 // If a thread of another rank searches in the last slot, that one will give way.
 bool post_if_room(worker& me, worker& target, offer& work) noexcept {
   coordinator& sleep = me.pool.sleep;
-  const bool has_room = sleep.is_vacant(target)
-                            ? sleep.has_free_slot() && !sleep.was_just_refused()
-                            : sleep.has_free_slot() || sleep.searchers() != 0;
+  const bool has_room = sleep.is_vacant(target) ? sleep.has_free_slot() && !sleep.was_just_refused()
+                                                : sleep.has_free_slot() || sleep.searchers() != 0;
   return has_room && sleep.summon(&me, target, &work) == summons::answered;
 }
 

@@ -238,8 +238,8 @@ void finish_pending(worker& me, latch& goal) noexcept;
 [[nodiscard]] task* newest_task(worker& me, priority level) noexcept;
 [[nodiscard]] std::size_t backlog(worker& me, priority level) noexcept;
 
-// For a running task that queues more of its own goal and takes some straight back. One that is taken
-// back leaves its count for the next. `push_counted` throws if memory has run out.
+// For a running task that queues more of its own goal and takes some straight back. One that is
+// taken back leaves its count for the next. `push_counted` throws if memory has run out.
 void count_task(worker& me, latch& goal) noexcept;
 void push_counted(worker& me, priority level, queued_task entry);
 [[nodiscard]] task* take_back_task(worker& me, priority level, const latch& goal) noexcept;

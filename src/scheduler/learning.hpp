@@ -50,8 +50,9 @@ class patience {
   nanoseconds no_gain_ = 0;
 };
 
-// When thieves last asked one worker for its private forks. A request costs that worker a few cache
-// misses, so the pause between them doubles until one leads to a steal. Races only blur the times.
+// When idle thieves last asked one worker for its private forks. A request costs that worker a few
+// cache misses, so the pause between them doubles until one leads to a steal. Races only blur the
+// times.
 class request_log {
  public:
   [[nodiscard]] bool allows_request(nanoseconds now) const noexcept {
@@ -62,7 +63,8 @@ class request_log {
     asked_at_.store(now, relaxed);
     hidden_since_.store(0, relaxed);
     pause_.store(std::clamp(2 * pause_.load(relaxed), tuning::shortest_patience,
-                            tuning::longest_request_pause), relaxed);
+                            tuning::longest_request_pause),
+                 relaxed);
   }
 
   void note_steal() noexcept {

@@ -7,12 +7,13 @@ namespace filch::detail {
 
 namespace {
 
-// Siblings with other tasks on top of them are likely the parents of such tasks, and far larger. So a
-// thief takes half of the siblings, not half of the deque.
+// Siblings with other tasks on top of them are likely the parents of such tasks, and far larger. So
+// a thief takes half of the siblings, not half of the deque.
 std::size_t batch_limit(const task_deque& tasks) noexcept {
   const auto goal_at = [&](std::size_t at) { return tasks.peek(at).value_or(queued_task{}).goal; };
   const latch* const goal = goal_at(0);
-  if (goal == goal_at(std::min(tasks.size(), 2 * task_deque::max_batch) - 1)) return task_deque::max_batch;
+  if (goal == goal_at(std::min(tasks.size(), 2 * task_deque::max_batch) - 1))
+    return task_deque::max_batch;
   std::size_t siblings = 1;
   while (siblings < 2 * task_deque::max_batch && goal_at(siblings) == goal) ++siblings;
   return siblings == 1 ? task_deque::max_batch : siblings / 2;
@@ -112,7 +113,8 @@ FILCH_NOINLINE found_work search::take_turn() noexcept {
     memory.turns = 0;
     if (const found_work found = oldest_task(memory.everyone, index_set::all)) return found;
   }
-  return is_turn_of_callers(memory.caller_turns) ? oldest_task(memory.callers, index_set::odd) : found_work{};
+  return is_turn_of_callers(memory.caller_turns) ? oldest_task(memory.callers, index_set::odd)
+                                                 : found_work{};
 }
 
 found_work search::oldest_task(search_memory::rotation& next, index_set::filter whose) noexcept {
@@ -127,7 +129,8 @@ found_work search::oldest_task(search_memory::rotation& next, index_set::filter 
     const auto try_victim = [&](std::size_t key) {
       next.next_key[next.level] = key + 1;
       worker& victim = *me_.pool.workers.find(key);
-      if (!victim.tasks.has(level) || (whose == index_set::odd && &victim == &me_)) return --tries == 0;
+      if (!victim.tasks.has(level) || (whose == index_set::odd && &victim == &me_))
+        return --tries == 0;
       task_deque& usual = victim.tasks[level];
       found = steal_task(victim, usual.empty() ? victim.tasks.handed_off() : usual);
       if (!found) ++turns_declined_;
@@ -145,7 +148,7 @@ found_work search::steal(nanoseconds now) noexcept {
   now_ = now;
   expects_forks_ = is_unblocking_ = false;
   if (goal_ != nullptr) {
-    if (const found_work found = follow_thieves(); found || expects_forks_) return found;
+    if (const found_work found = follow_thieves()) return found;
   }
   for (const priority level : highest_first) {
     if (meets_paused(level)) return {};
@@ -164,15 +167,19 @@ found_work search::follow_thieves() noexcept {
   std::array<worker*, tuning::threads_per_look> trail{};
   std::size_t size = 0;
   const auto add_thief = [&](const worker& victim, fork_stack::index depth) {
-    worker* const thief = me_.pool.workers.find(victim.thieves[depth % victim.thieves.size()].load(relaxed));
-    if (thief != nullptr && thief != &me_ && std::ranges::count(trail, thief) == 0) trail[size++] = thief;
+    worker* const thief =
+        me_.pool.workers.find(victim.thieves[depth % victim.thieves.size()].load(relaxed));
+    if (thief != nullptr && thief != &me_ && std::ranges::count(trail, thief) == 0)
+      trail[size++] = thief;
   };
   add_thief(me_, me_.forks.depth());
   for (std::size_t next = 0; next < size; ++next) {
     worker& victim = *trail[next];
     if (const found_work found = rob(victim, all_levels)) return found;
     const fork_stack::index stolen = victim.forks.look().top();
-    for (fork_stack::index depth = 0; depth <= stolen && depth < victim.thieves.size() && size < trail.size(); ++depth) add_thief(victim, depth);
+    for (fork_stack::index depth = 0;
+         depth <= stolen && depth < victim.thieves.size() && size < trail.size(); ++depth)
+      add_thief(victim, depth);
   }
   return {};
 }
@@ -198,7 +205,8 @@ found_work search::steal_at(priority level, std::size_t most_victims) noexcept {
 
   const bool are_callers_first = is_turn_of_callers(me_.searching.looks);
   if (are_callers_first) {
-    try_in_rotation(me_.searching.caller_cursor, std::min(most_victims, tuning::callers_per_look), index_set::odd);
+    try_in_rotation(me_.searching.caller_cursor, std::min(most_victims, tuning::callers_per_look),
+                    index_set::odd);
   }
   if (!found && goal_ == nullptr && me_.pool.where.knows_neighbours()) {
     neighbours::walk walk = me_.pool.where.walk_from(me_.rank, cursor);
@@ -242,7 +250,8 @@ found_work search::rob(worker& victim, level_set levels) noexcept {
     if ((only(level) & levels) == 0 || (goal_ != nullptr && needs_.tasks_of == nullptr)) continue;
     if (!victim.tasks.has(level)) continue;
     found_work found;
-    if (victim.tasks.handoff_level() == level) found = steal_task(victim, victim.tasks.handed_off());
+    if (victim.tasks.handoff_level() == level)
+      found = steal_task(victim, victim.tasks.handed_off());
     if (!found) found = steal_batch(victim, level);
     if (found) return found;
   }
@@ -266,7 +275,8 @@ bool search::is_wanted(worker& victim, fork_stack::view seen, level_set levels) 
 bool search::ask(worker& victim, fork_stack::view seen, level_set levels) noexcept {
   if (!board_.fence.works()) return false;  // every fork is published as it is made
   const bool is_asked = victim.forks.is_raised(fork_stack::wanted);
-  if (!is_asked && !victim.asked.allows_request(now_)) return expects_forks_ = true, false;
+  if (goal_ == nullptr && !is_asked && !victim.asked.allows_request(now_))
+    return expects_forks_ = true, false;
   const bool hides_work = victim.forks.has_jobs(seen) && is_wanted(victim, seen, levels);
   if (!is_asked && (hides_work || goal_ == nullptr)) {
     victim.asked.note_request(now_);
@@ -285,7 +295,8 @@ found_work search::steal_fork(worker& victim, fork_stack::view seen) noexcept {
   if (!begin_attempt()) return {};
   platform::prefetch(oldest.work);
   if (!victim.forks.steal(seen)) return end_attempt(victim, {});
-  victim.thieves[seen.top() % victim.thieves.size()].store(static_cast<std::uint32_t>(me_.key), relaxed);
+  victim.thieves[seen.top() % victim.thieves.size()].store(static_cast<std::uint32_t>(me_.key),
+                                                           relaxed);
   victim.asked.note_steal();
   // In a large pool, other thieves will want the first forks of the stolen job.
   if (me_.pool.sleep.width() > 2) me_.forks.raise(fork_stack::wanted);
@@ -305,8 +316,10 @@ found_work search::steal_batch(worker& victim, priority level) noexcept {
   if (goal_ != nullptr || !me_.tasks[level].empty()) return steal_task(victim, theirs);
   if (theirs.empty() || !begin_attempt()) return {};
   std::array<queued_task, task_deque::max_batch> batch;
-  const std::size_t most = me_.searching.pace.is_exhausted() ? tuning::sample_batch : batch_limit(theirs);
-  const std::size_t size = tasks_moved_ = task_queue::try_steal(theirs, {batch.data(), most}, [](queued_task) { return true; });
+  const std::size_t most =
+      me_.searching.pace.is_exhausted() ? tuning::sample_batch : batch_limit(theirs);
+  const std::size_t size = tasks_moved_ =
+      task_queue::try_steal(theirs, {batch.data(), most}, [](queued_task) { return true; });
   if (size == 0) return end_attempt(victim, {});
   // Tasks from outside run in the order they came. Others run newest first, away from a thread that
   // gets their futures in turn and would otherwise wait for each. An empty deque has room.

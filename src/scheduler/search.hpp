@@ -121,7 +121,8 @@ class search {
   bool was_open_ = false;  // its mailbox, before this attempt
   bool has_met_paused_ = false;
   bool expects_forks_ = false;
-  bool is_unblocking_ = false;  // its tasks descend from one that was handed off and taken out of order
+  bool is_unblocking_ =
+      false;             // its tasks descend from one that was handed off and taken out of order
   nanoseconds now_ = 0;  // as of this look
   unsigned turns_declined_ = 0;
   std::size_t tasks_moved_ = 0;

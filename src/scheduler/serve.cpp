@@ -75,7 +75,8 @@ class server {
       if (me_.mail.peek() != nullptr) me_.searching.picks = tuning::fairness_period;
     }
     // With a slot free and no searcher counted, the next push would wake a thread for nothing.
-    if (!is_in_team_ && sleep_.has_free_slot() && sleep_.searchers() == 0) static_cast<void>(search_.try_to_be_counted());
+    if (!is_in_team_ && sleep_.has_free_slot() && sleep_.searchers() == 0)
+      static_cast<void>(search_.try_to_be_counted());
     // A look would slow down the loop whose share has just ended, and the next one.
     nanoseconds next_look = since + (is_in_team_ ? tuning::least_share : search_.pause_after(0));
     for (nanoseconds until = since + me_.idle_spin.get();; spin_once(me_)) {
@@ -90,7 +91,8 @@ class server {
       }
       if (now >= until || now < since || me_.pool.is_stopping()) {
         // If the last searcher parked now, a thread that is forking would soon pay to wake it.
-        if (!search_.is_counted() || !search_.expects_forks() || sleep_.searchers() > 1) return false;
+        if (!search_.is_counted() || !search_.expects_forks() || sleep_.searchers() > 1)
+          return false;
         until = now + me_.idle_spin.get();
       }
       next_look = now + search_.pause_after(now - since);
@@ -121,9 +123,10 @@ class server {
   worker& me_;
   coordinator& sleep_;
   search search_;
-  // How long it searches before it counts off its finished tasks. In a large pool it will likely steal
-  // more of the same latch, which would be too busy a word if every search wrote it.
-  const nanoseconds credit_time_ = static_cast<nanoseconds>(sleep_.width() / 8) * tuning::steal_cost;
+  // How long it searches before it counts off its finished tasks. In a large pool it will likely
+  // steal more of the same latch, which would be too busy a word if every search wrote it.
+  const nanoseconds credit_time_ =
+      static_cast<nanoseconds>(sleep_.width() / 8) * tuning::steal_cost;
   nanoseconds surplus_since_ = 0;
   bool is_in_team_ = false;  // its last work was an offer
 };

@@ -174,7 +174,10 @@ class waiter {
       };
       is_stranded_ = false;
       is_in_time = event_count_for(&goal_).park_until(
-          [&] { return goal_.watch() || is_claimed() || is_interrupted() || (is_stranded_ = must_rescue()); },
+          [&] {
+            return goal_.watch() || is_claimed() || is_interrupted() ||
+                   (is_stranded_ = must_rescue());
+          },
           terms_.timeout);
     }
     if (me_ != nullptr) {
@@ -303,7 +306,8 @@ bool pause(worker& me, priority level, nanoseconds timeout) noexcept {
     event_count_for(&me).park_until([&] { return !sleep.paused(level).contains(me.key); }, timeout);
   }
   const bool was_resumed = sleep.leave(sleep.paused(level), me);
-  if (was_resumed) sleep.stop_searching(me, sleep.paused(level).any() ? tuning::fan_out : 0, me.key);
+  if (was_resumed)
+    sleep.stop_searching(me, sleep.paused(level).any() ? tuning::fan_out : 0, me.key);
   return was_resumed;
 }
 

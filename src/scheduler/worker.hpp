@@ -54,10 +54,10 @@ struct search_memory {
 
   std::size_t cursor;  // the keys at which the next look starts
   std::size_t caller_cursor = 0;
-  unsigned picks = 0;  // since the last fair turn
-  std::size_t turns = 0;  // since the last deep one
+  unsigned picks = 0;                       // since the last fair turn
+  std::size_t turns = 0;                    // since the last deep one
   std::size_t looks = 0, caller_turns = 0;  // since callers last came first
-  std::size_t least_backlog = SIZE_MAX;  // at a turn, since its queue was last empty
+  std::size_t least_backlog = SIZE_MAX;     // at a turn, since its queue was last empty
   rotation callers{}, everyone{};
   nanoseconds no_glance_before = 0;  // at more urgent work
   patience pace{};
@@ -79,7 +79,7 @@ struct worker : member {
   latch_credit credit;
   search_memory searching;
   spin_budget idle_spin, wait_spin;
-  unsigned forks_answered = 0;  // since a thief asked
+  unsigned forks_answered = 0;    // since a thief asked
   bool is_fed_by_caller = false;  // its last work was a task from outside
   bool has_outlived_pool = false;
   bool is_tracked = false;  // by `idleness`
@@ -96,7 +96,7 @@ struct worker : member {
   // ---- Hints that any thread may write.
   alignas(line_pair) request_log asked;
   std::array<atomic<std::uint32_t>, 16> thieves{};  // the key of who stole the fork at each depth
-  atomic<std::size_t> spent_tasks{0};  // an estimate of those left in `tasks`
+  atomic<std::size_t> spent_tasks{0};               // an estimate of those left in `tasks`
 };
 
 }  // namespace filch::detail

@@ -53,7 +53,8 @@ FILCH_NOINLINE void coordinator::announce(member& me, priority level) noexcept {
   set_work_flag();
   const std::size_t backlog = me.tasks.size() + me.forks.backlog();
   const std::size_t searchers = std::clamp<std::size_t>(backlog, 1, tuning::fan_out);
-  if (wants_thread(state_.load(seq_cst), searchers)) wake(&me, std::min(searchers, searchers_worth_waking()), me.key);
+  if (wants_thread(state_.load(seq_cst), searchers))
+    wake(&me, std::min(searchers, searchers_worth_waking()), me.key);
 }
 
 void coordinator::set_work_flag() noexcept {
@@ -105,9 +106,11 @@ bool coordinator::start_searching() noexcept {
   return true;
 }
 
-FILCH_NOINLINE void coordinator::stop_searching(member& me, std::size_t helpers, std::size_t lead) noexcept {
+FILCH_NOINLINE void coordinator::stop_searching(member& me, std::size_t helpers,
+                                                std::size_t lead) noexcept {
   state_.fetch_sub(one_searcher, seq_cst);
-  for (; helpers != 0 && wake(&me, searchers_worth_waking(), lead) == wake_result::woken; --helpers) {
+  for (; helpers != 0 && wake(&me, searchers_worth_waking(), lead) == wake_result::woken;
+       --helpers) {
   }
   wake_if_needed(&me);
 }
@@ -115,7 +118,8 @@ FILCH_NOINLINE void coordinator::stop_searching(member& me, std::size_t helpers,
 // ---- Waking.
 
 // Wakes one thread if there is work, a free slot, and fewer than this many searchers.
-FILCH_NOINLINE wake_result coordinator::wake(member* me, std::size_t searchers, std::size_t lead) noexcept {
+FILCH_NOINLINE wake_result coordinator::wake(member* me, std::size_t searchers,
+                                             std::size_t lead) noexcept {
   for (bool was_refused = false, found_no_vacancy = false;;) {
     std::uint64_t seen = state_.load(seq_cst);
     if (!wants_thread(seen, searchers)) return wake_result::covered;

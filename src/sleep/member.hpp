@@ -75,8 +75,7 @@ struct member {
 
   // ---- Read by any thread, and rarely written.
   alignas(line_pair) const std::size_t key;
-  atomic<std::size_t> lead{
-      index_set::none};  // where its waker saw work
+  atomic<std::size_t> lead{index_set::none};  // where its waker saw work
   // While it is parked in a wait: the key to wake it by, and its `needs`.
   atomic<const void*> parked_on{nullptr};
   atomic<const void*> needs_forks_of{nullptr};

@@ -35,7 +35,8 @@ value interpreter::run_chain(const step& self) {
       before_stop = chain.share();
       chain = before_stop.then(link, {.stop = stop.get_token()});
     } else {
-      chain = (self.choices + child) % 4 == 0 ? chain.share().then(link) : std::move(chain).then(link);
+      chain =
+          (self.choices + child) % 4 == 0 ? chain.share().then(link) : std::move(chain).then(link);
     }
   }
   start.set_value({});

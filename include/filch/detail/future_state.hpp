@@ -48,7 +48,7 @@ struct dependence {
   future_state* next_to_notify = nullptr;
   std::uint32_t generation = 0;  // of the process that made it
   const trigger when;
-  bool sealed = false;  // under the state's lock: the inputs may be gone
+  bool sealed = false;     // under the state's lock: the inputs may be gone
   bool is_walked = false;  // likewise: a waiter for it may be parked on one of its inputs
   atomic<bool> has_first{false};
 };

@@ -6,8 +6,8 @@ namespace sim::caches {
 
 enum class access {
   read,
-  write,    // waits in the store buffer, so a miss stalls only a later fence
-  locked,   // a read-modify-write, which is a fence too
+  write,     // waits in the store buffer, so a miss stalls only a later fence
+  locked,    // a read-modify-write, which is a fence too
   prefetch,  // a read that nobody waits for
   prefetch_to_write
 };
