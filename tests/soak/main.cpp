@@ -139,9 +139,10 @@ int soak(const settings& chosen) {
     return 1;
   }
   std::printf("passed: seeds %" PRIu64 " to %" PRIu64 ", %" PRIu64 " tasks, %" PRIu64
-              " allocations and %" PRIu64 " threads refused\n",
-              chosen.seed, current_seed.load(), totals.tasks.load(), allocations.refusals(),
-              thread_starts.refusals());
+              " probes, %" PRIu64 " threads made, %" PRIu64 " allocations and %" PRIu64
+              " threads refused\n",
+              chosen.seed, current_seed.load(), totals.tasks.load(), totals.probes, totals.threads,
+              allocations.refusals(), thread_starts.refusals());
   return 0;
 }
 

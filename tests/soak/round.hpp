@@ -13,6 +13,8 @@ struct soak_totals {
   std::atomic<std::uint64_t> programs{0};
   std::atomic<std::uint64_t> tasks{0};
   std::atomic<std::uint64_t> items{0};
+  std::uint64_t threads = 0;
+  std::uint64_t probes = 0;
 };
 
 // `lasting` lives through every round, so that what a pool hoards shows as growth.

@@ -19,6 +19,21 @@ value interpreter::collected(const step& self) const {
   return total;
 }
 
+// Relaxed, so that counting adds no ordering that would hide a race.
+template <class Body>
+value interpreter::run_blocking(const Body& body) {
+  constexpr auto relaxed = std::memory_order_relaxed;
+  const std::uint32_t now = blocked_.fetch_add(1, relaxed) + 1;
+  for (std::uint32_t most = 0; most < now;) {
+    if (most_blocked_.compare_exchange_weak(most, now, relaxed)) break;
+  }
+  const struct leaving {
+    ~leaving() { inside.fetch_sub(1, std::memory_order_relaxed); }
+    std::atomic<std::uint32_t>& inside;
+  } counted{blocked_};
+  return blocking(body);
+}
+
 value interpreter::run_children(const step& self) {
   switch (self.does) {
     case action::leaf:
@@ -46,7 +61,7 @@ value interpreter::run_children(const step& self) {
     case action::team:
       return run_team(self);
     case action::blocking:
-      return blocking([&] { return run_child(self, 0); });
+      return run_blocking([&] { return run_child(self, 0); });
     case action::other_pool:
       return pools_[self.choices % 4 == 0 ? 0 : 1]->run([&] { return run_child(self, 0); });
     case action::recover:
@@ -128,14 +143,14 @@ value interpreter::run_futures(const step& self) {
 }
 
 // A std::future that no thread can be had for has no way to say so.
-value interpreter::read(const step& self, future<value>& result) const {
+value interpreter::read(const step& self, future<value>& result) {
   if (self.hindered == hindrance::none) return result.get();
-  if (scarce_ || self.choices % 3 != 0) {
+  if (scarce_ || is_bounded_ || self.choices % 3 != 0) {
     result.wait_for(std::chrono::microseconds(self.choices % 50));
     return result.get();
   }
   std::future<value> converted = std::move(result);
-  return blocking([&] { return converted.get(); });
+  return run_blocking([&] { return converted.get(); });
 }
 
 value interpreter::run_team(const step& self) {

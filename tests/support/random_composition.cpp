@@ -35,7 +35,8 @@ value interpreter::run_chain(const step& self) {
       before_stop = chain.share();
       chain = before_stop.then(link, {.stop = stop.get_token()});
     } else {
-      chain = (self.choices + child) % 4 == 0 ? chain.share().then(link) : std::move(chain).then(link);
+      chain =
+          (self.choices + child) % 4 == 0 ? chain.share().then(link) : std::move(chain).then(link);
     }
   }
   start.set_value({});
@@ -60,7 +61,7 @@ value interpreter::run_gathered(const step& self) {
   auto any = when_any(inputs);
   auto all = when_all(inputs);
   start.set_value();
-  if (!scarce_ && self.choices % 2 == 0 && !inputs[any.get().index].ready()) {
+  if (!scarce_ && !is_bounded_ && self.choices % 2 == 0 && !inputs[any.get().index].ready()) {
     report(self, "was given an input that is not ready");
   }
   settle(all);

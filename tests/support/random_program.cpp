@@ -14,11 +14,14 @@ class builder {
       : steps_(steps), shape_(shape), random_(seed) {}
 
   // Gives `self` that many descendants.
-  void build(step& self, std::uint32_t descendants, bool may_fail) {
+  void build(step& self, std::uint32_t descendants, bool may_fail, bool is_away) {
     self.own = {random_.next() | 1, random_.next()};
     self.choices = static_cast<std::uint32_t>(random_.next());
     self.hindered = choose_hindrance();
     self.does = choose_action(descendants);
+    // Work that has left a bounded pool must not need a task back in it.
+    const bool may_go_home = self.does == action::other_pool || self.does == action::coroutine;
+    if (shape_.is_bounded && is_away && may_go_home) self.does = action::join;
     self.children = choose_children(self.does, descendants);
     self.first_child = used_;
     self.end = used_ + descendants;
@@ -32,7 +35,8 @@ class builder {
       const std::uint32_t share =
           others == 0 ? left : std::min(left, random_.below(2 * left / (others + 1) + 1));
       left -= share;
-      build(steps_[self.first_child + i], share, may_fail);
+      build(steps_[self.first_child + i], share, may_fail,
+            is_away || self.does == action::other_pool);
     }
     if (!may_fail || self.does == action::recover || !random_.one_in(shape_.failure_period)) return;
     if (self.does >= action::group && self.does < action::team) {
@@ -102,20 +106,32 @@ void run_serially(std::span<step> steps, step& self) {
   }
 }
 
+std::uint32_t wait_depth_of(std::span<const step> steps, const step& self) {
+  std::uint32_t deepest = 0;
+  for (const step& child : steps.subspan(self.first_child, self.children)) {
+    deepest = std::max(deepest, wait_depth_of(steps, child));
+  }
+  const bool may_not_help = self.does == action::coroutine || self.does == action::gathered ||
+                            (self.does == action::futures && self.hindered != hindrance::none);
+  return deepest + (may_not_help ? 1 : 0);
+}
+
 }  // namespace
 
 random_program::random_program(std::uint64_t seed, const program_shape& shape)
-    : steps_(shape.steps) {
-  builder(steps_, seed, shape).build(steps_[0], shape.steps - 1, seed % 16 == 0);
+    : steps_(shape.steps), is_bounded_(shape.is_bounded) {
+  builder(steps_, seed, shape).build(steps_[0], shape.steps - 1, seed % 16 == 0, false);
   run_serially(steps_, steps_[0]);
 }
 
 random_program::~random_program() = default;
 
+std::uint32_t random_program::wait_depth() const { return wait_depth_of(steps_, steps_[0]); }
+
 program_report random_program::run(pool& home, pool& away, bool scarce) {
-  interpreter machine(steps_, home, away, scarce);
+  interpreter machine(steps_, home, away, scarce, is_bounded_);
   machine.run_root();
-  program_report report{.fault = machine.fault()};
+  program_report report{.fault = machine.fault(), .most_blocked = machine.most_blocked()};
   for (step& each : steps_) {
     for (const step& child : std::span(steps_).subspan(each.first_child, each.children)) {
       if (!child.finished || each.does >= action::blocking) continue;
@@ -127,13 +143,14 @@ program_report random_program::run(pool& home, pool& away, bool scarce) {
   return report;
 }
 
-std::string check_programs(std::size_t threads, std::uint64_t first_seed, int programs,
-                           bool scarce) {
-  pool home{threads};
+std::string check_programs(std::size_t threads, std::uint64_t first_seed, int programs, bool scarce,
+                           bool is_bounded) {
+  pool home{pool_options{.threads = threads, .bounded = is_bounded}};
   pool away{2};
   for (std::uint64_t seed = first_seed; programs-- > 0; ++seed) {
     const program_shape shape{.steps = 1 + random_source(seed).below(800),
-                              .yield_period = seed % 3 == 0 ? 0U : 32U};
+                              .yield_period = seed % 3 == 0 ? 0U : 32U,
+                              .is_bounded = is_bounded};
     const std::string fault = random_program(seed, shape).run(home, away, scarce).fault;
     if (!fault.empty()) return "seed " + std::to_string(seed) + ": " + fault;
   }

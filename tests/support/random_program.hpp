@@ -38,12 +38,14 @@ struct program_shape {
   std::uint32_t yield_period = 16;
   std::uint32_t delay_period = 0;
   bool wakes_threads = true;  // whether it has steps that need a thread woken or started
+  bool is_bounded = false;    // whether it avoids the waits that can deadlock a bounded `home`
 };
 
 struct program_report {
-  std::string fault;        // empty if the run was right
-  std::uint64_t tasks = 0;  // branches of joins, and spawned and submitted tasks
-  std::uint64_t items = 0;  // indices of loops and reductions
+  std::string fault;               // empty if the run was right
+  std::uint64_t tasks = 0;         // branches of joins, and spawned and submitted tasks
+  std::uint64_t items = 0;         // indices of loops and reductions
+  std::uint32_t most_blocked = 0;  // threads inside `blocking` at once
 };
 
 // A tree of steps, each of which runs its children through one call to the library. A run checks:
@@ -61,12 +63,16 @@ class random_program {
   // refused, so the errors that say so are accepted.
   program_report run(pool& home, pool& away, bool scarce = false);
 
+  // The most steps, one inside another, whose wait may need a further thread to run their children.
+  [[nodiscard]] std::uint32_t wait_depth() const;
+
  private:
   std::vector<step> steps_;
+  bool is_bounded_;
 };
 
 // Runs `programs` seeds from `first_seed` on a pool of `threads`. Returns the first fault, if any.
 std::string check_programs(std::size_t threads, std::uint64_t first_seed, int programs,
-                           bool scarce = false);
+                           bool scarce = false, bool is_bounded = false);
 
 }  // namespace filch::test

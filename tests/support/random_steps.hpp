@@ -88,11 +88,12 @@ using step = random_program::step;
 // Outside a call to the library, it allocates nothing.
 class interpreter {
  public:
-  interpreter(std::span<step> steps, pool& home, pool& away, bool scarce)
-      : steps_(steps), pools_{&home, &away}, scarce_(scarce) {}
+  interpreter(std::span<step> steps, pool& home, pool& away, bool scarce, bool is_bounded)
+      : steps_(steps), pools_{&home, &away}, scarce_(scarce), is_bounded_(is_bounded) {}
 
   void run_root();
   [[nodiscard]] std::string fault() const;
+  [[nodiscard]] std::uint32_t most_blocked() const { return most_blocked_; }
 
  private:
   // ---- random_checks.cpp
@@ -110,7 +111,9 @@ class interpreter {
   void spawn_child(const step& self, task_group& group, std::uint32_t child);
   value run_group(const step& self);
   value run_futures(const step& self);
-  value read(const step& self, future<value>& result) const;
+  value read(const step& self, future<value>& result);
+  template <class Body>
+  value run_blocking(const Body& body);
   value run_team(const step& self);
   static std::stop_source source_for(const step& self);
   value run_loop(const step& self);
@@ -125,6 +128,9 @@ class interpreter {
   std::span<step> steps_;
   const std::array<pool*, 2> pools_;
   const bool scarce_;
+  const bool is_bounded_;
+  std::atomic<std::uint32_t> blocked_{0};
+  std::atomic<std::uint32_t> most_blocked_{0};
   std::atomic<const char*> fault_{nullptr};
   const step* faulty_ = nullptr;
 };
