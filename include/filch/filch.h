@@ -67,6 +67,9 @@ typedef struct filch_pool_options {
   void (*on_start)(void* context, size_t worker);
   void (*on_stop)(void* context, size_t worker);
   void* hook_context;
+  /* If not 0: no spare threads, and no more callers than fit. `filch_current_worker` is then below
+   * the size and belongs to one thread at a time. docs/c.md has the limits. */
+  int64_t bounded;
 } filch_pool_options;
 
 /* Totals since the pool was made. Set `struct_size` before asking. A field that the library does
@@ -89,13 +92,14 @@ FILCH_C_API filch_status filch_pool_destroy(filch_pool* pool);
 /* Starts the workers now, not on demand. */
 FILCH_C_API filch_status filch_pool_start(filch_pool* pool);
 
-/* Calls `body` on this thread. Calls to filch inside it use this pool. */
+/* Calls `body` on this thread. Calls to filch inside it use this pool. In a bounded pool it
+ * first waits its turn for an index. */
 FILCH_C_API filch_status filch_pool_run(filch_pool* pool, filch_task_fn body, void* context);
 
 /* How many threads run at once, or 0 for null. */
 FILCH_C_API size_t filch_pool_size(const filch_pool* pool);
 
-/* 0 threads takes the default size. */
+/* 0 threads takes the default size. A bounded pool refuses another, with FILCH_ERROR_MISUSE. */
 FILCH_C_API filch_status filch_pool_resize(filch_pool* pool, int64_t threads);
 
 /* Waits until no submitted or spawned task is queued or running. */
@@ -103,10 +107,11 @@ FILCH_C_API filch_status filch_pool_wait_idle(filch_pool* pool);
 
 FILCH_C_API filch_status filch_pool_stats(const filch_pool* pool, filch_stats* stats);
 
-/* This thread's index in the current pool, which may exceed its size, or -1 outside every pool. */
+/* This thread's index in the current pool, or -1 outside every pool. It may exceed the pool's size,
+ * unless that is bounded. */
 FILCH_C_API int64_t filch_current_worker(void);
 
-/* Calls `body` on this thread, and lends the thread's place in the pool while it blocks. */
+/* Calls `body` on this thread, and lends the thread's slot in the pool while it blocks. */
 FILCH_C_API filch_status filch_blocking(filch_task_fn body, void* context);
 
 enum { FILCH_PRIORITY_LOW = -1, FILCH_PRIORITY_NORMAL = 0, FILCH_PRIORITY_HIGH = 1 };

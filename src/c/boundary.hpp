@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstring>
 
 #include "filch/detail/config.hpp"
 #include "filch/filch.h"
@@ -86,13 +87,15 @@ filch_status check_struct_size(std::size_t given, std::size_t least) noexcept;
 // Refuses a struct from a newer header that sets anything beyond the `known` bytes.
 filch_status check_unknown_fields(const void* given, std::size_t size, std::size_t known) noexcept;
 
-// Copies the caller's struct over `known`, which is zeroed. Null leaves it so. Every struct is
-// still in its first version; one that grows must go on accepting the size that it has now, and
-// must add no padding, which an older library would take for a field that is set.
+// Copies the caller's struct over `known`, which is zeroed. Null leaves it so. A struct that has
+// grown gives its `first_size`, which is still accepted. It must add no padding, which an older
+// library would take for a field that is set.
 template <class Struct>
-filch_status read_struct(const Struct* given, Struct& known) noexcept {
+filch_status read_struct(const Struct* given, Struct& known,
+                         std::size_t first_size = sizeof(Struct)) noexcept {
   if (given == nullptr) return FILCH_OK;
   if (const std::size_t size = given->struct_size; size != sizeof(Struct)) [[unlikely]] {
+    if (size == first_size) return std::memcpy(&known, given, first_size), FILCH_OK;
     if (const filch_status status = check_struct_size(size, sizeof(Struct))) return status;
     if (const filch_status status = check_unknown_fields(given, size, sizeof(Struct))) {
       return status;

@@ -1,6 +1,7 @@
 // Pools, and the setting that work runs in, for C.
 #include "filch/pool.hpp"
 
+#include <cstddef>
 #include <cstring>
 
 #include "c/boundary.hpp"
@@ -13,6 +14,10 @@ namespace {
 // Remembered, since asking for the default pool in order to compare would create it. Relaxed:
 // whoever holds its handle got that after the store.
 constinit std::atomic<const filch_pool*> default_handle{nullptr};
+
+// The new field is as aligned as the struct, so it begins where that used to end on every platform.
+constexpr std::size_t first_options_size = offsetof(filch_pool_options, bounded);
+static_assert(sizeof(filch_pool_options) == first_options_size + sizeof(std::int64_t));
 
 // The pool checks this too, but in a build without exceptions it could only abort.
 filch_status check_threads(std::int64_t threads) noexcept {
@@ -39,11 +44,12 @@ FILCH_C_API filch_status filch_pool_create(filch_pool** pool, const filch_pool_o
   if (pool == nullptr) return refuse("the place for the pool is null");
   *pool = nullptr;
   filch_pool_options given{};
-  if (const filch_status status = read_struct(options, given)) return status;
+  if (const filch_status status = read_struct(options, given, first_options_size)) return status;
   if (const filch_status status = check_threads(given.threads)) return status;
   if (given.stack_size < 0) return refuse("the stack size is negative");
   return guarded([&] {
     pool_options chosen{.threads = given.threads, .stack_size = given.stack_size};
+    chosen.bounded = given.bounded != 0;
     if (given.name != nullptr) chosen.name = given.name;
     chosen.on_start = hook_for(given.on_start, given.hook_context);
     chosen.on_stop = hook_for(given.on_stop, given.hook_context);

@@ -58,7 +58,7 @@ static filch_status hold_until_gate(void* context) {
   return 0;
 }
 
-/* A pool of 1 whose place is held until GATE opens, so that what is queued stays queued. */
+/* A pool of 1 whose slot is held until GATE opens, so that what is queued stays queued. */
 static filch_pool* busy_pool(void) {
   filch_pool* const busy = pool_of(1);
   filch_future* holder = NULL;
@@ -395,8 +395,8 @@ static void count_hook(void* counter, size_t worker) {
 
 static void test_a_pool_takes_its_options(void) {
   int counter = LIVE;
-  const filch_pool_options options = {sizeof options, "c",        3,       1 << 20,
-                                      count_hook,     count_hook, &counter};
+  const filch_pool_options options = {sizeof options, "c",        3,        1 << 20,
+                                      count_hook,     count_hook, &counter, 0};
   filch_stats stats = {.struct_size = sizeof stats};
   filch_pool* made = NULL;
   filch_future* future = NULL;
@@ -415,6 +415,37 @@ static void test_a_pool_takes_its_options(void) {
   CHECK(count_of(LIVE) >= 6 && count_of(LIVE) % 2 == 0);
 }
 
+static filch_status use_an_index(void* uses, int64_t item) {
+  const int64_t index = filch_current_worker();
+  (void)item;
+  CHECK(index == 0 || index == 1);
+  ++((long*)uses)[index];
+  return 0;
+}
+
+static filch_status loop_over_indices(void* uses) {
+  return filch_parallel_for(0, 1000, use_an_index, uses, NULL);
+}
+
+static filch_status block_then_loop(void* uses) { return filch_blocking(loop_over_indices, uses); }
+
+static void test_a_bounded_pool_keeps_indices_below_its_size(void) {
+  const filch_pool_options options = {.struct_size = sizeof options, .threads = 2, .bounded = 1};
+  long uses[2] = {0, 0};
+  filch_pool* made = NULL;
+  OK(filch_pool_create(&made, &options));
+  for (int i = 0; i < 20; ++i) {
+    filch_future* future = NULL;
+    OK(filch_submit(&future, made, block_then_loop, uses));
+    filch_future_destroy(future);
+    OK(filch_pool_run(made, loop_over_indices, uses));
+  }
+  OK(filch_pool_resize(made, 2));
+  FAILS(filch_pool_resize(made, 3), FILCH_ERROR_MISUSE, "bounded");
+  OK(filch_pool_destroy(made));
+  CHECK(uses[0] + uses[1] == 40000);
+}
+
 static filch_status await_an_end(void* context) {
   (void)context;
   count_await(ENDED, 1);
@@ -429,7 +460,7 @@ static filch_status block_on_a_queued_task(void* context) {
   return 0;
 }
 
-static void test_blocking_lends_the_only_place(void) {
+static void test_blocking_lends_the_only_slot(void) {
   filch_pool* const single = pool_of(1);
   filch_future* future = NULL;
   OK(filch_submit(&future, single, block_on_a_queued_task, NULL));
@@ -566,6 +597,7 @@ static void test_codes_and_fields_keep_their_places(void) {
   AT(filch_pool_options, on_start, 4);
   AT(filch_pool_options, on_stop, 5);
   AT(filch_pool_options, hook_context, 6);
+  AT(filch_pool_options, bounded, 7);
   AT(filch_stats, tasks, 1);
   AT(filch_stats, steals, 2);
   AT(filch_stats, parks, 3);
@@ -602,6 +634,20 @@ static void test_structs_of_their_first_size_are_accepted(void) {
 #else
   exit(77); /* skipped */
 #endif
+}
+
+static void test_nothing_is_read_beyond_the_first_pool_options(void) {
+  filch_pool_options options = {
+      .struct_size = offsetof(filch_pool_options, bounded), .threads = 3, .bounded = 1};
+  filch_pool* made = NULL;
+  OK(filch_pool_create(&made, &options));
+  CHECK(filch_pool_size(made) == 3);
+  OK(filch_pool_resize(made, 2)); /* which a bounded pool would refuse */
+  OK(filch_pool_destroy(made));
+  options.struct_size += 1;
+  REFUSED(filch_pool_create(&made, &options), "struct_size");
+  options.struct_size -= 2;
+  REFUSED(filch_pool_create(&made, &options), "struct_size");
 }
 
 static void test_structs_from_a_newer_header_work_until_they_use_it(void) {
@@ -711,13 +757,15 @@ static struct test tests[] = {
     TEST(a_group_reports_a_stop_once_and_releases_what_it_skips),
     TEST(a_future_outlives_its_pool_and_a_task_its_future),
     TEST(a_pool_takes_its_options),
-    TEST(blocking_lends_the_only_place),
+    TEST(a_bounded_pool_keeps_indices_below_its_size),
+    TEST(blocking_lends_the_only_slot),
     TEST(priorities_reach_the_core),
     TEST(misuse_is_refused),
     TEST(bad_arguments_are_refused_by_name),
     TEST(a_code_that_is_handed_on_keeps_its_cause),
     TEST(codes_and_fields_keep_their_places),
     TEST(structs_of_their_first_size_are_accepted),
+    TEST(nothing_is_read_beyond_the_first_pool_options),
     TEST(structs_from_a_newer_header_work_until_they_use_it),
     TEST(each_code_has_its_own_message),
     TEST(an_exception_becomes_a_code),
