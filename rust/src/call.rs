@@ -66,7 +66,7 @@ pub(crate) unsafe fn call_inside<F: FnOnce() -> R, R>(
     }
 }
 
-/// Calls `body` on this thread, and meanwhile lends the thread's place in the pool. Queued work
+/// Calls `body` on this thread, and meanwhile lends the thread's slot in the pool. Queued work
 /// then goes on while `body` waits for a file, a channel or a lock.
 ///
 /// ```

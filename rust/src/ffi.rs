@@ -40,6 +40,7 @@ pub struct PoolOptions {
     pub on_start: Option<HookFn>,
     pub on_stop: Option<HookFn>,
     pub hook_context: Context,
+    pub bounded: i64,
 }
 
 #[repr(C)]

@@ -74,12 +74,13 @@ impl Pool {
         Self::builder().threads(threads).build()
     }
 
-    /// For a pool with a name, a stack size or hooks.
+    /// For a pool with a name, a stack size, hooks or a bound.
     pub fn builder() -> PoolBuilder {
         PoolBuilder::default()
     }
 
-    /// Calls `body` on this thread. Calls to filch inside it use this pool.
+    /// Calls `body` on this thread. Calls to filch inside it use this pool. In a
+    /// [bounded](PoolBuilder::bounded) pool it first waits its turn for an index.
     pub fn run<R>(&self, body: impl FnOnce() -> R) -> R {
         // SAFETY: the pool is borrowed, and `filch_pool_run` calls its body once, on this thread.
         unsafe {
@@ -100,7 +101,8 @@ impl Pool {
         unsafe { spawn_in(self.core, task) }
     }
 
-    /// How many threads run at once. It is a target: a caller never waits for a place.
+    /// How many threads run at once. Unless the pool is bounded, it is a target: a caller never
+    /// waits for a slot.
     pub fn size(&self) -> usize {
         // SAFETY: the pool is live.
         unsafe { ffi::filch_pool_size(self.core) }
@@ -110,7 +112,7 @@ impl Pool {
     ///
     /// # Errors
     ///
-    /// If `threads` is over 4,096.
+    /// If `threads` is over 4,096, or the pool is bounded and has another size.
     pub fn resize(&self, threads: usize) -> Result<(), Error> {
         // SAFETY: the pool is live.
         Error::check(unsafe { ffi::filch_pool_resize(self.core, ffi::count(threads)) })
@@ -120,7 +122,8 @@ impl Pool {
     ///
     /// # Panics
     ///
-    /// Inside the pool's own work, where it could never return.
+    /// Inside the pool's own work, where it could never return, and inside [`run`](Self::run) on a
+    /// bounded pool.
     #[track_caller]
     pub fn wait_idle(&self) {
         // SAFETY: the pool is live.
@@ -182,6 +185,7 @@ pub struct PoolBuilder {
     name: Option<String>,
     stack_size: usize,
     hooks: Hooks,
+    bounded: bool,
 }
 
 impl PoolBuilder {
@@ -214,6 +218,15 @@ impl PoolBuilder {
         self
     }
 
+    /// No spare threads, and no more callers than fit. [`current_worker`] is then below the size and
+    /// belongs to one thread at a time, so it can index a slice.
+    ///
+    /// A thread keeps its index inside [`blocking`](crate::blocking) and in a wait on another pool.
+    /// If every index is held by such a wait, and each needs a task of this pool, they deadlock.
+    pub fn bounded(self, bounded: bool) -> Self {
+        Self { bounded, ..self }
+    }
+
     /// Makes the pool and starts its threads.
     ///
     /// # Errors
@@ -233,6 +246,7 @@ impl PoolBuilder {
             on_start: hooks.on_start.is_some().then_some(call_hook::<true>),
             on_stop: hooks.on_stop.is_some().then_some(call_hook::<false>),
             hook_context: ffi::shared(&*hooks),
+            bounded: self.bounded.into(),
         };
         let mut core = ptr::null_mut();
         // SAFETY: the name is copied, and the pool keeps the hooks alive and in place.
@@ -251,6 +265,7 @@ impl fmt::Debug for PoolBuilder {
             .field("threads", &self.threads)
             .field("name", &self.name)
             .field("stack_size", &self.stack_size)
+            .field("bounded", &self.bounded)
             .finish_non_exhaustive()
     }
 }
@@ -270,7 +285,7 @@ pub fn default_pool() -> &'static Pool {
 /// This thread's index in the current pool, or `None` outside every pool.
 ///
 /// It is unique among the threads now in the pool. Callers and spare threads have one too, so it
-/// may exceed the pool's size.
+/// may exceed the pool's size, unless that is [bounded](PoolBuilder::bounded).
 pub fn current_worker() -> Option<usize> {
     usize::try_from(ffi::filch_current_worker()).ok()
 }

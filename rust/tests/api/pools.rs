@@ -1,7 +1,8 @@
 use crate::support::{Counter, OnDrop, busy_pool, panic_of, pool};
 use filch::{ErrorKind, Pool};
 use std::cell::Cell;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
+use std::thread;
 
 #[test]
 fn bad_options_are_errors_that_name_the_cause() {
@@ -47,6 +48,27 @@ fn a_pool_takes_its_options() {
 }
 
 #[test]
+fn a_bounded_pool_gives_each_index_to_one_thread_at_a_time() {
+    for size in [1, 2, 4, 16] {
+        let pool = Pool::builder().threads(size).bounded(true).build().unwrap();
+        let uses: Vec<_> = (0..size).map(|_| Mutex::new(0)).collect();
+        let use_index = || {
+            let mut count = uses[filch::current_worker().unwrap()].try_lock().unwrap();
+            filch::blocking(thread::yield_now);
+            *count += 1;
+        };
+        let call = || pool.run(|| (0..50).for_each(|_| _ = filch::join(use_index, use_index)));
+        thread::scope(|s| (0..size + 2).for_each(|_| _ = s.spawn(call)));
+        let total: usize = uses.iter().map(|count| *count.lock().unwrap()).sum();
+        assert_eq!(total, 100 * (size + 2));
+
+        pool.resize(size).unwrap();
+        assert_eq!(pool.resize(size + 1).unwrap_err().kind(), ErrorKind::Other);
+        assert!(panic_of(|| pool.run(|| pool.wait_idle())).contains("wait_idle"));
+    }
+}
+
+#[test]
 fn a_thread_has_an_index_only_inside_a_pool() {
     assert_eq!(filch::current_worker(), None);
     assert!(filch::default_pool().run(filch::current_worker).is_some());
@@ -72,7 +94,7 @@ fn dropping_a_pool_runs_everything() {
 fn a_pool_may_be_dropped_by_a_thread_local_of_its_own() {
     thread_local!(static KEPT: Cell<Option<Pool>> = const { Cell::new(None) });
     let (ended, has_ended) = mpsc::channel();
-    let last = OnDrop(move || ended.send(std::thread::current()).unwrap());
+    let last = OnDrop(move || ended.send(thread::current()).unwrap());
     let builder = Pool::builder().threads(2).on_stop(move |_| _ = &last);
     let own = builder.build().unwrap();
 

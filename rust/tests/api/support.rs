@@ -8,7 +8,7 @@ pub fn pool(threads: usize) -> Pool {
     Pool::new(threads).unwrap()
 }
 
-/// A pool of 1 whose place is held, so that what is queued stays queued until the sender is dropped.
+/// A pool of 1 whose slot is held, so that what is queued stays queued until the sender is dropped.
 pub fn busy_pool() -> (Pool, mpsc::Sender<()>) {
     let pool = pool(1);
     let (started, has_started) = mpsc::channel();
