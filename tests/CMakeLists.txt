@@ -12,7 +12,7 @@ function(filch_add_test name)
   if(arg_LABEL)
     set(label LABELS ${arg_LABEL})
   endif()
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
     PROPERTIES TIMEOUT 180 ${label})
 endfunction()
 

@@ -1,6 +1,7 @@
 # These need a real Linux process. Under an emulator, leave them out with `ctest -LE process`.
 filch_add_test(process_test
-  SOURCES lifetime_test.cpp resource_test.cpp system_test.cpp thread_traits_test.cpp
+  SOURCES bounded_process_test.cpp lifetime_test.cpp resource_test.cpp spent_test.cpp
+          system_test.cpp thread_traits_test.cpp
   LIBRARIES filch_test_faults
   LABEL process)
 target_include_directories(process_test PRIVATE ${PROJECT_SOURCE_DIR}/src)
