@@ -76,18 +76,37 @@ TEST_P(Stop, BeforeOrAfterTheCallMakesTheFutureReadyAtOnce) {
 }
 
 TEST_P(Stop, WakesAWaiterThatHasParked) {
-  std::stop_source stop;
-  promise<void> never;
-  countdown started;
-  future<void> waiter = workers.submit([&] {
-    future<void> result = never.get_future().then(work(), {.stop = stop.get_token()});
+  for (const int links_after : {0, 2}) {
+    std::stop_source stop;
+    promise<void> never;
+    countdown parked;
     const busy_workers others(workers, size - 1);
-    submit([&] { started.arrive(); });  // which gets a slot once this thread has parked
-    result.get();
-  });
+    future<void> waiter = workers.submit([&] {
+      future<void> result = never.get_future().then(work(), {.stop = stop.get_token()});
+      for (int i = 0; i < links_after; ++i) result = std::move(result).then(work());
+      submit([&] { parked.arrive(); });  // which gets a slot only when this thread lends its own
+      result.get();
+    });
+    parked.wait();
+    stop.request_stop();
+    EXPECT_THROW(waiter.get(), cancelled);
+  }
+  EXPECT_EQ(runs, 0);
+}
+
+TEST_P(Stop, WakesAWaiterWhileTheInputIsStillRunning) {
+  std::stop_source stop;
+  countdown started;
+  countdown ended;
+  future<void> input = workers.submit([&] { started.arrive(), ended.wait(); });
   started.wait();
+  future<void> result = std::move(input).then(work(), {.stop = stop.get_token()});
+  std::thread waiter([&] { EXPECT_THROW(result.get(), cancelled); });
+  std::this_thread::sleep_for(std::chrono::milliseconds(10));  // so that it has most likely parked
   stop.request_stop();
-  EXPECT_THROW(waiter.get(), cancelled);
+  waiter.join();
+  ended.arrive();
+  workers.wait_idle();
   EXPECT_EQ(runs, 0);
 }
 

@@ -1,6 +1,6 @@
 // Memory and `queued` follow live tasks, however the others ended. Every worker is kept busy, so
 // none comes by to clear the queue.
-#include <algorithm>
+#include <array>
 #include <functional>
 #include <stop_token>
 
@@ -150,15 +150,17 @@ TEST_P(SpentTasks, LeaveNothingWithATokenThatIsNeverStopped) {
 TEST_P(SpentTasks, GoAfterABurstWhoseMakerHasLeft) {
   pool workers{size};
   const busy_workers busy(workers);
-  futures all(scaled(50'000));
+  futures all(scaled(30'000));
   const std::size_t before = heap_bytes();
   on_threads(1, [&](std::size_t) {
-    for (future<void>& each : all) each = workers.submit(&nothing);
+    for (future<void>& each : all)
+      each = workers.submit(
+          [ballast = std::array<char, 700>{}] { return static_cast<void>(ballast); });
   });
   const std::size_t at_most = heap_bytes() - before;
   for (future<void>& each : all) each.cancel(), each = {};
   EXPECT_LE(workers.stats().queued, batch);
-  if (!sanitized) {
+  if (!sanitized) {  // a few slabs are kept, and with so few tasks those are most of them
     EXPECT_LE(heap_bytes(), before + at_most / 2);
   }
 }
