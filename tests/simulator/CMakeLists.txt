@@ -88,5 +88,32 @@ endforeach()
 add_test(NAME Simulator.ASeedRepeatsItsRun
   COMMAND ${CMAKE_COMMAND} -DSIMULATOR=$<TARGET_FILE:filch_simulator>
           -P ${CMAKE_CURRENT_SOURCE_DIR}/same_seed.cmake)
+
+filch_instrumented_part(filch_simulated_scaling scaling_test.cpp)
+target_compile_definitions(filch_simulated_scaling
+  PRIVATE FILCH_DEFAULT_COSTS="${CMAKE_CURRENT_SOURCE_DIR}/costs.txt")
+filch_simulated_program(filch_scaling_test
+  $<TARGET_OBJECTS:filch_simulated_library> $<TARGET_OBJECTS:filch_simulated_scaling>)
+foreach(name
+    CostIgnoresCallersThatHaveLeft CostIgnoresSparesThatHaveRetired
+    BuriedTasksCostConstantTime CancelledTasksCostConstantTime)
+  add_test(NAME Scaling.${name} COMMAND filch_scaling_test ${name})
+endforeach()
+
+# At 64 cores, the scenario causes at most this many heavy fences and cache misses. A look at
+# another worker that is not answered from the cache is a miss, so these bound the probes too.
+function(filch_bound_events name scenario heavy_fences misses)
+  add_test(NAME Scaling.${name}
+    COMMAND ${CMAKE_COMMAND} -DSIMULATOR=$<TARGET_FILE:filch_simulator> -DSCENARIO=${scenario}
+            -Dheavy_fences=${heavy_fences} -Dmisses=${misses}
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/bound_events.cmake)
+endfunction()
+filch_bound_events(WakingEveryCoreByJoinsTakesFewFencesAndProbes ramp-join 32 20000)
+filch_bound_events(WakingEveryCoreByAGroupTakesFewFencesAndProbes ramp-group 4 20000)
+filch_bound_events(WakingEveryCoreByAGraphTakesFewFencesAndProbes ramp-graph 4 20000)
+filch_bound_events(IdleCoresLeaveALongLeafAlone long-leaf 4 6000)
+filch_bound_events(IdleCoresLeaveAFewBusyOnesAlone few-busy 40 30000)
+filch_bound_events(NestedLoopsTakeFewFencesAndProbes nested-loops 16 300000)
+
 get_directory_property(simulator_tests TESTS)
 set_tests_properties(${simulator_tests} PROPERTIES TIMEOUT 60 LABELS model)
