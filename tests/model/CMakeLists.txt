@@ -10,7 +10,7 @@ list(FILTER library_sources INCLUDE REGEX
 list(TRANSFORM library_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 
 set(suites
-  litmus checker deque fork_stack roster join sleep loop future continuation priority task_group
+  litmus checker deque fork_stack registry join sleep loop future continuation priority task_group
   composition per_thread shutdown storage)
 list(TRANSFORM suites APPEND _models.cpp OUTPUT_VARIABLE model_sources)
 

@@ -143,7 +143,7 @@ MODEL(future, converted_as_the_last_thread_retires, usual) {
   }
 }
 
-// The converter holds the only place, so its task wakes nobody.
+// The converter holds the only slot, so its task wakes nobody.
 MODEL(future, converted_in_a_fork_as_the_last_thread_retires, usual) {
   system::settings().thread_starts = 1;
   system::settings().timeouts = 1;

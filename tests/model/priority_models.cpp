@@ -1,38 +1,27 @@
-// Lanes and pauses: no task is lost between them, and every place comes back.
+// Priorities and pauses: no task is lost between the deques, and every slot comes back.
+#include <array>
 #include <atomic>
 
-#include "core/scheduler.hpp"
 #include "filch/priority.hpp"
 #include "filch/task_group.hpp"
-#include "support.hpp"
+#include "internals.hpp"
 
 namespace model {
 namespace {
 
 filch::priority any_priority() { return static_cast<filch::priority>(choose(3)); }
 
-void require_every_place_free(filch::pool& pool) {
-  pool.wait_idle();
-  await_quiet();
-  pool.run([] {
-    auto& core = filch::detail::scheduler::current();
-    core.take_place();  // an update, so that the count read next is the latest
-    require(core.places_taken() == 1, "a place was not given up");
-    core.give_up_place(nullptr);
-  });
-}
-
-MODEL(priority, every_lane_is_served, usual) {
+MODEL(priority, every_level_is_served, usual) {
   any_pool pool(1 + choose(2));
   awaited_work first;
   awaited_work second;
   pool.submit([&] { first.run(); }, {.priority = any_priority()});
   pool.submit([&] { second.run(); }, {.priority = any_priority()});
   first.await_start(), second.await_start();
-  require_every_place_free(pool);
+  require_at_rest(pool);
 }
 
-MODEL(priority, a_waiter_finds_its_tasks_in_any_lane, few) {
+MODEL(priority, a_waiter_finds_its_tasks_at_any_level, few) {
   system::settings().thread_starts = choose(2);
   any_pool pool(1);
   std::array<work, 2> tasks;
@@ -60,7 +49,7 @@ MODEL(priority, a_pause_lets_higher_work_through, usual) {
   lower.await_start();
   pool.submit([&] { done.store(true, std::memory_order_relaxed); },
               {.priority = maybe() ? filch::priority::high : filch::priority::normal});
-  require_every_place_free(pool);
+  require_at_rest(pool);
 }
 
 }  // namespace

@@ -44,7 +44,7 @@ MODEL(shutdown, two_wait_idle, usual) {
   concurrently(waiter, waiter);
 }
 
-MODEL(shutdown, wait_idle_as_the_last_place_is_left, few) {
+MODEL(shutdown, wait_idle_as_the_last_slot_is_given_up, few) {
   system::settings().thread_starts = 0;
   any_pool pool(1 + choose(2));
   work first;

@@ -98,7 +98,7 @@ MODEL(sleep, workers_submit, usual) {
   }
 }
 
-MODEL(sleep, blocking_lends_its_place, usual) {
+MODEL(sleep, blocking_lends_its_slot, usual) {
   any_pool pool(1);
   awaited_work first;
   awaited_work second;

@@ -24,7 +24,7 @@ inline void check_all(std::span<const work> all) noexcept {
   for (const work& each : all) each.check();
 }
 
-// Work that some other thread must start: waiting for it neither helps nor lends a place.
+// Work that some other thread must start: waiting for it neither helps nor lends a slot.
 class awaited_work : public work {
  public:
   void run() noexcept {
