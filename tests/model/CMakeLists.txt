@@ -10,8 +10,9 @@ list(FILTER library_sources INCLUDE REGEX
 list(TRANSFORM library_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 
 set(suites
-  litmus checker deque fork_stack registry join sleep loop future continuation priority task_group
-  composition per_thread shutdown storage)
+  litmus checker deque fork_stack task_queue index_set shared_fence work_board coordinator registry
+  idleness pool_list join sleep loop future continuation priority task_group bounded composition
+  per_thread shutdown storage)
 list(TRANSFORM suites APPEND _models.cpp OUTPUT_VARIABLE model_sources)
 
 add_library(filch_model_library OBJECT ${library_sources})
@@ -52,7 +53,8 @@ add_executable(filch_models
 find_package(Threads REQUIRED)
 target_link_libraries(filch_models PRIVATE Threads::Threads)
 target_link_options(filch_models PRIVATE
-  -no-pie LINKER:--wrap=pthread_mutex_lock,--wrap=pthread_mutex_unlock,--wrap=pthread_self)
+  -no-pie LINKER:--wrap=pthread_mutex_lock,--wrap=pthread_mutex_unlock,--wrap=pthread_self
+  LINKER:--wrap=syscall)
 
 foreach(suite IN LISTS suites)
   add_test(NAME model.${suite} COMMAND filch_models ${suite})

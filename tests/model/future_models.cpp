@@ -2,6 +2,7 @@
 #include <chrono>
 #include <future>
 #include <memory>
+#include <stop_token>
 #include <system_error>
 
 #include "filch/blocking.hpp"
@@ -86,6 +87,23 @@ MODEL(future, cancelled, usual) {
   result = {};
   pool.wait_idle();
   require(task.has_run() != was_cancelled, "`cancel` gave the wrong answer");
+}
+
+// The stop meets the start of the watch, the task's run, and the future's end.
+MODEL(future, stopped_by_a_token, usual) {
+  any_pool pool(1);
+  std::stop_source source;
+  work task;
+  const auto submit = [&] {
+    auto result = pool.submit([&] { task.run(); }, {.stop = source.get_token()});
+    if (maybe()) return;
+    const bool was_cancelled = throws<filch::cancelled>([&] { result.get(); });
+    require(task.has_run() != was_cancelled, "`get` disagrees");
+  };
+  concurrently(submit, [&] {
+    for (int turns = choose(8); turns != 0; --turns) yield();
+    source.request_stop();
+  });
 }
 
 MODEL(future, awaited_in_a_task, usual) {

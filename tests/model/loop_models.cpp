@@ -7,7 +7,7 @@
 #include "filch/for_each_thread.hpp"
 #include "filch/parallel_for.hpp"
 #include "filch/parallel_reduce.hpp"
-#include "support.hpp"
+#include "internals.hpp"
 
 namespace model {
 namespace {
@@ -25,6 +25,22 @@ void run_loop() {
 MODEL(loop, twice, usual) {
   any_pool pool(2 + choose(2));
   pool.run([] { run_loop(), run_loop(); });
+}
+
+// A thread that waits for its share lends its slot while other shares are still to be had.
+MODEL(loop, flat_starts_no_spare, usual) {
+  any_pool pool(2 + choose(2));
+  const auto loop = [] {
+    filch::parallel_for(0, 6, [](int) { yield(); }, {.schedule = any_schedule()});
+  };
+  const auto loops = [&] { loop(), loop(); };
+  if (maybe()) {
+    pool.run(loops);
+  } else {
+    pool.submit(loops);
+  }
+  require_at_rest(pool);
+  require(coordinator_of(pool).threads() <= pool.size(), "a flat loop started a spare");
 }
 
 MODEL(loop, two_callers, usual) {

@@ -9,8 +9,6 @@
 namespace model {
 namespace {
 
-filch::priority any_priority() { return static_cast<filch::priority>(choose(3)); }
-
 MODEL(priority, every_level_is_served, usual) {
   any_pool pool(1 + choose(2));
   awaited_work first;

@@ -45,11 +45,12 @@ MODEL(registry, lead_to_a_newcomer, usual) {
   const auto look = [](detail::worker& me, const detail::latch& goal) {
     return static_cast<bool>(detail::search(me, goal, {&goal}).steal(0));
   };
-  concurrently([&] { require(!look(victim.me, other_goal), "a waiter took work that it does not need"); },
-               [&] {
-                 const detail::context newcomer(pool.core());
-                 while (!look(newcomer.me, forked.done)) yield();
-               });
+  concurrently(
+      [&] { require(!look(victim.me, other_goal), "a waiter took work that it does not need"); },
+      [&] {
+        const detail::context newcomer(pool.core());
+        while (!look(newcomer.me, forked.done)) yield();
+      });
 }
 
 }  // namespace

@@ -14,6 +14,8 @@ ORDERING_OR_FENCE = re.compile(
     r"|(?:detail::)?(?P<fence>light|heavy|full)_fence\(\))"
 )
 CALLEE = re.compile(r"(?:[\w.]|->|\[\w*\]|\(\))+$")
+PREPROCESSOR_LINE = re.compile(r"^#.*", re.MULTILINE)
+FUNCTION_NAME = re.compile(r"(?<![\w~])(?!alignas|requires|decltype)(~?\w+|operator\(\))\(")
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Change:
     site: int
     weaker: str
     name: str
-    """Has no line number, so that it outlasts edits elsewhere in the file."""
+    """Has a function and no line number, so that it outlasts edits elsewhere in the file."""
     line: int
 
     def argument(self) -> str:
@@ -39,6 +41,22 @@ def enclosing_callee(code: str, position: int) -> str:
     if callee is None:
         raise ValueError(f"an ordering outside any call, near {code[position : position + 60]!r}")
     return callee.group()
+
+
+def enclosing_function(code: str, position: int) -> str:
+    """The outermost one: a lambda counts as part of the function that holds it."""
+    open_blocks: list[str] = []
+    start = 0
+    for mark in re.finditer(r"[{};]", code[:position]):
+        if mark.group() == "{":
+            open_blocks.append(code[start : mark.start()])
+        elif mark.group() == "}":
+            open_blocks.pop()
+        start = mark.end()
+    for heading in [*open_blocks, code[start:position]]:
+        if name := FUNCTION_NAME.search(PREPROCESSOR_LINE.sub("", heading)):
+            return name[1]
+    raise ValueError(f"an ordering outside any function, near {code[position : position + 60]!r}")
 
 
 def weaker_orderings(ordering: str, callee: str) -> Iterator[str]:
@@ -68,6 +86,7 @@ def rewrite(path: str, text: str, first_site: int) -> tuple[str, list[Change]]:
             call = f"{callee}({match['ordering']})"
             weaker = list(weaker_orderings(match["ordering"], callee))
             replacement = f"::model::weakening::order_at({site}, {written})"
+        call = f"{enclosing_function(code, match.start())}: {call}"
         occurrences[call] += 1
         if occurrences[call] > 1:
             call += f" #{occurrences[call]}"

@@ -55,6 +55,8 @@ class any_pool : public filch::pool {
   }
 };
 
+inline filch::priority any_priority() { return static_cast<filch::priority>(choose(3)); }
+
 // Whether `body` throws an `Error`.
 template <class Error, class Body>
 [[nodiscard]] bool throws(const Body& body) {

@@ -3,6 +3,7 @@
 
 A copy of the tree is built once; each run then chooses its weakenings on the command line. The
 script fails if a change survives that survivors.toml does not explain, or if that file is stale.
+The model that catchers.txt names for a change is tried first.
 Results are kept in the work directory, so an interrupted run goes on where it stopped.
 """
 
@@ -14,8 +15,9 @@ import subprocess
 import sys
 import tomllib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from sites import Change, rewrite
@@ -25,8 +27,13 @@ COPIED = ("CMakeLists.txt", "cmake", "include", "src", "tests/model")
 MODELLED = "include|src/(memory|topology|queues|sleep|scheduler|loops|tasks|futures|flow)"
 WEAKENED = re.compile(rf"({MODELLED})/(?!.*seam\.hpp).*\.[ch]pp")
 SELF_TESTS = ("litmus.", "checker.")
-LISTED_ROUND = 2  # changes that should survive are tried only in the first full round
-FAILURE = re.compile(r"FAILED \S+ with --seed \d+: ([^:]+):")
+SEAM = "include/filch/detail/seam.hpp"
+CATCHERS = HERE / "catchers.txt"
+FAILURE = re.compile(r"FAILED \S+ with --seed (\d+): ([^:]+):")
+
+# Shares of each model's executions, in percent.
+FIRST_ROUNDS = (1, 10)  # changes that should survive are tried no further
+CATCHER_PERCENT = 3_000
 
 
 class Error(Exception):
@@ -50,6 +57,7 @@ def copy_tree(root: Path, copy: Path) -> list[Change]:
             if WEAKENED.fullmatch(name):
                 files[name], found = rewrite(name, files[name], len({c.site for c in changes}))
                 changes += found
+    files[SEAM] += (HERE / "checker/weakening.hpp").read_text(encoding="utf-8")
     for name, text in files.items():
         target = copy / name
         if not target.exists() or target.read_text(encoding="utf-8") != text:
@@ -59,9 +67,9 @@ def copy_tree(root: Path, copy: Path) -> list[Change]:
 
 
 def build(copy: Path, folder: Path, jobs: int) -> Path:
-    flags = f'-DCMAKE_CXX_FLAGS=-include "{copy}/tests/model/checker/weakening.hpp"'
+    flags = ["-DFILCH_BUILD_CLI=OFF", "-DFILCH_INSTALL=OFF"]
     for arguments in (
-        ["-S", str(copy), "-B", str(folder), "-DFILCH_BUILD_CLI=OFF", "-DFILCH_INSTALL=OFF", flags],
+        ["-S", str(copy), "-B", str(folder), *flags],
         ["--build", str(folder), "--target", "filch_models", "--parallel", str(jobs)],
     ):
         done = subprocess.run(["cmake", *arguments], capture_output=True, text=True, check=False)
@@ -71,14 +79,10 @@ def build(copy: Path, folder: Path, jobs: int) -> Path:
 
 
 @dataclass(frozen=True)
-class Round:
-    """A share of each model's executions. No two rounds have a seed in common."""
-
-    number: int
-    percent: int
-
-    def arguments(self) -> list[str]:
-        return ["--seed", str(self.number * 10**7), "--percent", str(self.percent)]
+class Catch:
+    model: str
+    seed: int
+    verdict: str
 
 
 class Models:
@@ -90,13 +94,15 @@ class Models:
         self._journal.touch()
         lines = self._journal.read_text(encoding="utf-8").split("\n")[:-1]
         self._answers: dict[str, str] = dict(json.loads(line) for line in lines)
-        self.names = [m for m in self._run(["--list"]).split() if not m.startswith(SELF_TESTS)]
+        listing = map(str.split, self._run(["--list"]).splitlines())
+        self.executions = {name: int(n) for name, n in listing if not name.startswith(SELF_TESTS)}
+        self._sound_below: Counter[str] = Counter()
 
     def _run(self, arguments: list[str]) -> str:
         key = " ".join(arguments)
         if key not in self._answers:
             command = [str(self._program), "--trace", "0", *arguments]
-            done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+            done = subprocess.run(command, capture_output=True, text=True, check=False)
             if done.returncode != 0 and not FAILURE.search(done.stdout):
                 raise Error(f"{' '.join(command)} ended with {done.returncode}: {done.stderr}")
             self._answers[key] = done.stdout
@@ -104,31 +110,49 @@ class Models:
                 journal.write(json.dumps([key, done.stdout]) + "\n")
         return self._answers[key]
 
-    def reached(self, model: str, share: Round) -> set[int]:
-        """The sites that `model` reaches. It must pass with nothing weakened."""
-        output = self._run([model, "--reached", *share.arguments()])
+    def seeds(self, model: str, from_percent: int, to_percent: int) -> range:
+        return range(*(self.executions[model] * p // 100 for p in (from_percent, to_percent)))
+
+    def _try(self, model: str, seeds: range, options: list[str]) -> str:
+        bounds = ["--seed", str(seeds.start), "--executions", str(len(seeds))]
+        return self._run([model, *bounds, *options])
+
+    def _run_unweakened(self, model: str, seeds: range) -> str:
+        output = self._try(model, seeds, ["--reached"])
         if FAILURE.search(output):
             raise Error(f"a model fails with nothing weakened: {output}")
+        self._sound_below[model] = max(self._sound_below[model], seeds.stop)
+        return output
+
+    def reached(self, model: str) -> set[int]:
+        """The sites that `model` reaches."""
+        output = self._run_unweakened(model, self.seeds(model, 0, FIRST_ROUNDS[-1]))
         return {int(site) for site in output.partition("reached")[2].split()}
 
-    def failure(self, model: str, share: Round, changes: Sequence[Change]) -> str | None:
+    def failure(self, model: str, seeds: range, changes: Sequence[Change]) -> Catch | None:
         weakenings = [word for change in changes for word in ("--weaken", change.argument())]
-        found = FAILURE.search(self._run([model, *share.arguments(), *weakenings]))
-        return found[1] if found else None
+        found = FAILURE.search(self._try(model, seeds, weakenings))
+        return Catch(model, int(found[1]), found[2]) if found else None
+
+    def confirm(self, catch: Catch) -> None:
+        """A failure counts only if the model passes as far with nothing weakened."""
+        if untried := range(self._sound_below[catch.model], catch.seed + 1):
+            self._run_unweakened(catch.model, untried)
 
 
 def culprits(
-    models: Models, model: str, share: Round, changes: Sequence[Change]
-) -> Iterator[tuple[Change, str]]:
+    models: Models, model: str, seeds: range, changes: Sequence[Change]
+) -> Iterator[tuple[Change, Catch]]:
     """The changes that fail `model` alone. If all pass together, one run clears them all."""
-    if not changes or (failure := models.failure(model, share, changes)) is None:
+    if not changes or (catch := models.failure(model, seeds, changes)) is None:
         return
     if len(changes) == 1:
-        models.reached(model, share)
-        yield changes[0], failure
+        models.confirm(catch)
+        print(f"caught    {changes[0].name}  [{catch.verdict} in {model}, seed {catch.seed}]")
+        yield changes[0], catch
     else:
-        yield from culprits(models, model, share, changes[: len(changes) // 2])
-        yield from culprits(models, model, share, changes[len(changes) // 2 :])
+        yield from culprits(models, model, seeds, changes[: len(changes) // 2])
+        yield from culprits(models, model, seeds, changes[len(changes) // 2 :])
 
 
 def compatible_groups(changes: list[Change], listed: set[str]) -> list[list[Change]]:
@@ -141,24 +165,41 @@ def compatible_groups(changes: list[Change], listed: set[str]) -> list[list[Chan
     return list(groups.values())
 
 
-def hunt(models: Models, changes: list[Change], listed: set[str], effort: int) -> set[Change]:
+def hunt(
+    models: Models, changes: list[Change], listed: set[str], effort: int
+) -> dict[Change, Catch]:
     """Returns the changes that are caught. Most fall at once, so the rounds start small."""
-    caught: set[Change] = set()
-    rounds = [Round(*each) for each in enumerate([1, 10, *[100] * effort])]
-    reach = {model: models.reached(model, rounds[1]) for model in models.names}
-    for share in rounds:
+    caught: dict[Change, Catch] = {}
+    reach = {model: models.reached(model) for model in models.executions}
+    catchers = read_catchers()
+    for change in changes:
+        if (model := catchers.get(change.name, "")) in reach and change.name not in listed:
+            caught.update(culprits(models, model, models.seeds(model, 0, CATCHER_PERCENT), [change]))
+    for start, end in pairwise([0, *FIRST_ROUNDS, *range(100, 100 * effort + 1, 100)]):
         for model in sorted(reach, key=lambda name: len(reach[name])):
             due = [
                 change
                 for change in changes
                 if change.site in reach[model] and change not in caught
-                if change.name not in listed or share.number == LISTED_ROUND
+                if change.name not in listed or end in FIRST_ROUNDS
             ]
             for group in compatible_groups(due, listed):
-                for change, failure in culprits(models, model, share, group):
-                    caught.add(change)
-                    print(f"caught    {change.name}  [{failure} in {model}, round {share.number}]")
+                caught.update(culprits(models, model, models.seeds(model, start, end), group))
     return caught
+
+
+def read_catchers() -> dict[str, str]:
+    lines = CATCHERS.read_text(encoding="utf-8").splitlines()
+    entries = (line.partition(" ") for line in lines if not line.startswith("#"))
+    return {change: model for model, _, change in entries}
+
+
+def write_catchers(caught: dict[Change, Catch], only: str) -> None:
+    catchers = {name: model for name, model in read_catchers().items() if only not in name}
+    catchers |= {change.name: catch.model for change, catch in caught.items()}
+    heading = "# A model, and a change that it has caught. Written by `weaken.py --remember`.\n"
+    lines = (f"{model} {name}\n" for name, model in sorted(catchers.items()))
+    CATCHERS.write_text(heading + "".join(lines), encoding="utf-8")
 
 
 def read_survivors() -> set[str]:
@@ -169,7 +210,7 @@ def read_survivors() -> set[str]:
     return {name for entry in entries for name in entry["changes"]}
 
 
-def report(changes: list[Change], caught: set[Change], listed: set[str]) -> bool:
+def report(changes: list[Change], caught: Collection[Change], listed: set[str]) -> bool:
     survivors = [change for change in changes if change not in caught]
     unexplained = [change for change in survivors if change.name not in listed]
     stale = sorted(listed - {change.name for change in survivors})
@@ -190,19 +231,23 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", type=Path, default=root / "build/weaken", help="work directory")
     parser.add_argument("--only", default="", help="try the changes whose names hold this text")
-    parser.add_argument("--effort", type=int, default=20, help="most full runs of the models")
+    parser.add_argument("--effort", type=int, default=2, help="most full runs of the models")
+    parser.add_argument("--remember", action="store_true", help="update catchers.txt")
     parser.add_argument("--jobs", type=int, default=1, help="compilers at once")
     options = parser.parse_args()
     work: Path = options.work.resolve()
-    if options.effort < 1:
-        parser.error("--effort must be at least 1")
+    if options.effort < 0:
+        parser.error("--effort must not be negative")
     try:
         listed = {name for name in read_survivors() if options.only in name}
         changes = [c for c in copy_tree(root, work / "tree") if options.only in c.name]
         if not changes:
             raise Error(f"no change has {options.only!r} in its name")
         models = Models(build(work / "tree", work / "build", options.jobs), work)
-        return 0 if report(changes, hunt(models, changes, listed, options.effort), listed) else 1
+        caught = hunt(models, changes, listed, options.effort)
+        if options.remember:
+            write_catchers(caught, options.only)
+        return 0 if report(changes, caught, listed) else 1
     except (Error, OSError, subprocess.TimeoutExpired) as error:
         print(f"weaken.py: {error}", file=sys.stderr)
         return 2

@@ -20,8 +20,9 @@ namespace model {
 namespace {
 
 constexpr const char* usage = R"(usage: filch_models [option]... [suite or model]...
-  --list               print the names of the models, and run none
+  --list               print the models and their executions, and run none
   --percent N          run N% of each model's executions (100)
+  --executions N       run N executions of each model instead
   --seed N             start from this seed (0)
   --trace N            show the last N events of a failure (60)
   --weaken SITE=ORDER  for weaken.py: weaken an ordering or remove a fence
@@ -34,6 +35,7 @@ const definition** last_link = &first_model;
 struct request {
   std::vector<const definition*> models;
   std::uint64_t percent = 100;
+  std::uint64_t executions = 0;
   std::uint64_t first_seed = 0;
   std::size_t trace_length = 60;
   bool lists_reached = false;
@@ -79,6 +81,8 @@ request parse(std::span<char*> arguments) {
     };
     if (word == "--percent") {
       asked.percent = parse_number(value());
+    } else if (word == "--executions") {
+      asked.executions = parse_number(value());
     } else if (word == "--seed") {
       asked.first_seed = parse_number(value());
     } else if (word == "--trace") {
@@ -119,8 +123,10 @@ void catch_crashes() {
 
 bool check(const definition& subject, const request& asked) {
   const verdict expected = subject.settings.expected;
-  const std::uint64_t executions = std::max<std::uint64_t>(
-      static_cast<std::uint64_t>(subject.settings.executions) * asked.percent / 100, 1);
+  const std::uint64_t share =
+      static_cast<std::uint64_t>(subject.settings.executions) * asked.percent / 100;
+  const std::uint64_t executions =
+      asked.executions != 0 ? asked.executions : std::max<std::uint64_t>(share, 1);
   std::uint64_t abandoned = 0;
   for (std::uint64_t done = 0; done < executions; ++done) {
     const std::uint64_t seed = asked.first_seed + done;
@@ -165,7 +171,7 @@ int main(int count, char** words) {
     const model::request asked = model::parse(std::span(words + 1, words + count));
     for (const model::definition* each : asked.models) {
       if (asked.lists_names) {
-        std::puts(each->name);
+        std::printf("%s %d\n", each->name, each->settings.executions);
         continue;
       }
       // A failed execution stops midway, and leaves globals that are not fit to destroy.

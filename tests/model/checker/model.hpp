@@ -25,9 +25,10 @@ struct options {
   bool leaves_remains = false;
 };
 
-// For models whose executions are long, ordinary and short.
+// For models whose executions are long, ordinary, brief and shortest.
 inline constexpr options few{.executions = 1'000};
 inline constexpr options usual{};
+inline constexpr options brief{.executions = 10'000};
 inline constexpr options many{.executions = 40'000};
 
 // A global of this type adds a model. Its name is `suite.what`.

@@ -2,9 +2,9 @@
 
 #include <array>
 #include <cstdint>
+#include <utility>
 
 #include "checker/arena.hpp"
-#include "checker/chance.hpp"
 #include "checker/memory.hpp"
 #include "checker/records.hpp"
 
@@ -12,6 +12,9 @@ namespace model::shadow {
 namespace {
 
 constexpr std::size_t word_size = 8;
+constexpr std::size_t line_words = 8;
+constexpr std::size_t line_size = line_words * word_size;
+constexpr unsigned every_byte = (1U << word_size) - 1;
 
 struct past_access {
   past_access* next;
@@ -23,31 +26,64 @@ struct past_access {
 };
 
 struct word {
-  std::uintptr_t number;
-  std::uint32_t execution;
   past_access* accesses;
   std::array<location*, word_size>* atomics;
 };
 
-constexpr std::size_t table_size = std::size_t{1} << 17;
-std::array<word, table_size> table;
-std::size_t words_used = 0;
+// Most of a pool's memory is only allocated and freed. So the words of a line share one history
+// until they are accessed singly.
+struct line {
+  std::uint32_t execution;
+  unsigned singled_out;  // a bit for each word that has its own
+  word rest;
+};
+
+std::array<line, sizeof(arena) / line_size> lines;
+std::array<word, sizeof(arena) / word_size> words;
 std::uint32_t execution = 0;
 records<past_access, std::size_t{1} << 20> past_accesses;
-records<std::array<location*, word_size>, table_size> atomic_sets;
+records<std::array<location*, word_size>, std::size_t{1} << 16> atomic_sets;
 
-// Neighbouring words stay neighbours in the table.
-word& find(std::uintptr_t number) noexcept {
-  for (std::size_t at = number + chance::mix(number >> 4);; at += 17) {
-    word& entry = table[at % table_size];
-    if (entry.execution != execution) {
-      if (++words_used > table_size / 2) {
-        threads::fail(verdict::livelock, "the execution outgrew the checker");
-      }
-      return entry = {number, execution, nullptr, nullptr};
-    }
-    if (entry.number == number) return entry;
+// The atomics outside the arena, by a hash of their word's number.
+struct global_word {
+  std::uintptr_t number;
+  std::uint32_t execution;
+  word history;
+};
+std::array<global_word, std::size_t{1} << 14> globals;
+
+std::size_t offset_of(const void* address) noexcept {
+  return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(&the_arena);
+}
+
+line& line_at(std::size_t offset) noexcept {
+  line& entry = lines[offset / line_size];
+  if (entry.execution != execution) entry = {execution, 0, {}};
+  return entry;
+}
+
+word& word_at(std::size_t offset) noexcept {
+  line& whole = line_at(offset);
+  word& entry = words[offset / word_size];
+  const unsigned bit = 1U << offset / word_size % line_words;
+  if ((whole.singled_out & bit) != 0) return entry;
+  whole.singled_out |= bit;
+  entry = {};
+  for (const past_access* old = whole.rest.accesses; old != nullptr; old = old->next) {
+    past_access& copy = past_accesses.add(*old);
+    copy.next = std::exchange(entry.accesses, &copy);
   }
+  return entry;
+}
+
+word& global_word_at(std::uintptr_t address) noexcept {
+  const std::uintptr_t number = address / word_size;
+  for (std::size_t tries = 0; tries < globals.size(); ++tries) {
+    global_word& entry = globals[(number + tries) % globals.size()];
+    if (entry.execution != execution) entry = {number, execution, {}};
+    if (entry.number == number) return entry.history;
+  }
+  threads::fail(verdict::livelock, "the execution outgrew the checker");
 }
 
 bool is_atomic(access kind) noexcept {
@@ -99,21 +135,34 @@ void check_word(word& entry, unsigned bytes, access kind, code_address here) noe
   }
 }
 
+void check_line(std::size_t offset, access kind, code_address here) noexcept {
+  line& whole = line_at(offset);
+  check_word(whole.rest, every_byte, kind, here);
+  for (std::size_t at = 0; whole.singled_out >> at != 0; ++at) {
+    if ((whole.singled_out >> at & 1) == 0) continue;
+    check_word(words[offset / word_size + at], every_byte, kind, here);
+  }
+}
+
 }  // namespace
 
 void reset() noexcept {
   ++execution;
-  words_used = 0;
   past_accesses.clear();
   atomic_sets.clear();
 }
 
 void check(const void* address, std::size_t size, access kind, code_address here) noexcept {
   if (!the_arena.holds(address)) return;
-  for (auto at = reinterpret_cast<std::uintptr_t>(address); size != 0;) {
-    const std::size_t offset = at % word_size;
-    const std::size_t length = size < word_size - offset ? size : word_size - offset;
-    check_word(find(at / word_size), ((1U << length) - 1) << offset, kind, here);
+  for (std::size_t at = offset_of(address); size != 0;) {
+    const std::size_t skipped = at % word_size;
+    std::size_t length = size < word_size - skipped ? size : word_size - skipped;
+    if (size >= line_size && at % line_size == 0) {
+      length = line_size;
+      check_line(at, kind, here);
+    } else {
+      check_word(word_at(at), ((1U << length) - 1) << skipped, kind, here);
+    }
     at += length;
     size -= length;
   }
@@ -121,7 +170,7 @@ void check(const void* address, std::size_t size, access kind, code_address here
 
 location*& location_at(const void* address) noexcept {
   const auto at = reinterpret_cast<std::uintptr_t>(address);
-  word& entry = find(at / word_size);
+  word& entry = the_arena.holds(address) ? word_at(offset_of(address)) : global_word_at(at);
   if (entry.atomics == nullptr) entry.atomics = &atomic_sets.add({});
   return (*entry.atomics)[at % word_size];
 }

@@ -55,6 +55,10 @@ void reset() noexcept {
 
 }  // namespace model::system
 
+// The linker sends the standard library's futex calls here. A wait returns as if for no reason.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" long __wrap_syscall(long, ...) { return model::yield(), 0; }
+
 namespace filch::detail {
 
 void full_fence() noexcept { model::memory::fence(seq_cst, __builtin_return_address(0)); }
