@@ -137,10 +137,9 @@ MODEL(coordinator, a_waiter_is_claimed_for_its_task, brief) {
     pool.sleep.take_slot();
     require(pool.sleep.leave(pool.sleep.waiting(), waiter), "a claim was not noticed");
   };
-  concurrently(wait, [&] {
-    for (int left = choose(3); left != 0; --left) pool.push_and_pop(owner);
-    pool.push(owner, priority::normal, &goal);
-  });
+  if (maybe()) pool.push_and_pop(owner);
+  if (maybe()) pool.push(owner, priority::low);
+  concurrently(wait, [&] { pool.push(owner, priority::normal, &goal); });
   require_counts(pool, 1, 1);
 }
 
