@@ -14,7 +14,7 @@ using filch::priority;
 
 void require_counts(const bare_pool& pool, std::size_t running, std::size_t searching) {
   require(pool.sleep.slots_taken() == running + searching, "the count of slots is wrong");
-  require(pool.sleep.is_anyone_searching() == (searching != 0), "the count of searchers is wrong");
+  require(pool.sleep.searchers() == searching, "the count of searchers is wrong");
 }
 
 // Runs `steps` while a caller that holds no slot queues a task.

@@ -19,7 +19,7 @@ inline void require_at_rest(filch::pool& pool) {
   detail::coordinator& sleep = coordinator_of(pool);
   sleep.take_slot();  // an update, so that the counts read next are the latest
   require(sleep.slots_taken() == 1, "a slot was not given up");
-  require(!sleep.is_anyone_searching(), "a search was not ended");
+  require(sleep.searchers() == 0, "a search was not ended");
   sleep.release_slot(nullptr);
 }
 

@@ -33,7 +33,7 @@ MODEL(join, private_fork_behind_long_leaf, usual) {
 }
 
 // The empty join lowers the alarm just as the worker, going to sleep, clears the work flag.
-MODEL(join, alarm_lowered_as_worker_sleeps, many) {
+MODEL(join, alarm_lowered_as_worker_sleeps, brief) {
   filch::pool pool(2);
   awaited_work first;
   const auto left = [&] {

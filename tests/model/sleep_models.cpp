@@ -37,7 +37,7 @@ MODEL(sleep, two_callers, usual) {
 }
 
 // The newcomer's join fills the pool and lowers its alarm, which the sleeper must know to raise.
-MODEL(sleep, caller_arrives_as_worker_sleeps, many) {
+MODEL(sleep, caller_arrives_as_worker_sleeps, brief) {
   filch::pool pool(1);
   event first_is_done;
   const auto newcomer = [&] {

@@ -51,7 +51,9 @@ class fixture {
   void steal(detail::task_deque& tasks) {
     std::array<queued_task, detail::task_deque::max_batch> batch;
     const auto room = std::span(batch).first(maybe() ? 1 : batch.size());
-    for (const queued_task each : room.first(tasks.steal_half(room))) run(each);
+    const std::size_t taken =
+        maybe() ? tasks.steal_half(room) : detail::task_queue::try_steal(tasks, room);
+    for (const queued_task each : room.first(taken)) run(each);
   }
 
   void finish() {
