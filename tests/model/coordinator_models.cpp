@@ -137,9 +137,11 @@ MODEL(coordinator, a_waiter_is_claimed_for_its_task, brief) {
     pool.sleep.take_slot();
     require(pool.sleep.leave(pool.sleep.waiting(), waiter), "a claim was not noticed");
   };
-  if (maybe()) pool.push_and_pop(owner);
-  if (maybe()) pool.push(owner, priority::low);
-  concurrently(wait, [&] { pool.push(owner, priority::normal, &goal); });
+  if (choose(4) != 0) pool.push(owner, maybe() ? priority::normal : priority::low);
+  concurrently(wait, [&] {
+    static_cast<void>(owner.tasks.pop(priority::normal));
+    pool.push(owner, priority::normal, &goal);
+  });
   require_counts(pool, 1, 1);
 }
 

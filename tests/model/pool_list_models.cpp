@@ -1,4 +1,5 @@
 // The list of pools, which is read with no lock while pools are made and destroyed.
+#include <array>
 #include <memory>
 
 #include "internals.hpp"
@@ -26,6 +27,19 @@ MODEL(pool_list, changes_while_it_is_read, usual) {
     for (int left = 3; left != 0; --left, yield()) require(is_listed(id), "a pool was missed");
   };
   concurrently(make_two, [&] { doomed.reset(); }, read, read);
+}
+
+// Entries alone: the end of a whole pool has fences that would make up for a missing ordering.
+MODEL(pool_list, entries_outlive_their_readers, usual) {
+  const filch::pool pool(1);
+  const auto make_entry = [&core = detail::scheduler::of(pool)] {
+    return std::make_unique<detail::listed_pool>(core);
+  };
+  const auto read = [] {
+    for (int turns = choose(16); turns != 0; --turns) yield();
+    require(!is_listed(detail::pool_id::none), "a pool has no id");
+  };
+  concurrently([&] { std::array{make_entry(), make_entry()}.back().reset(); }, read, read);
 }
 
 // Work for a pool that is being destroyed runs there or in the current pool, and is never lost.
