@@ -56,6 +56,8 @@ class alignas(line_pair) index_set {
     return (words_[index / 64].load(seq_cst) & bit(index)) != 0;
   }
 
+  // One load, for hot paths that can afford a stale answer. False does not prove a member.
+  [[nodiscard]] bool is_surely_empty() const noexcept { return summary_.load(relaxed) == 0; }
   [[nodiscard]] FILCH_INLINE bool any() const noexcept {
     return summary_.load(seq_cst) != 0 && has_member();
   }

@@ -14,7 +14,6 @@ namespace {
 
 bool sees_work_above(worker& me, priority mine) noexcept {
   coordinator& sleep = me.pool.sleep;
-  if (mine == priority::low && sleep.paused(priority::normal).any()) return true;
   for (const priority level : highest_first) {
     if (level == mine) break;
     if (me.tasks.has(level)) return true;
@@ -32,11 +31,13 @@ bool sees_work_above(worker& me, priority mine) noexcept {
 
 FILCH_NOINLINE bool pause_if_outranked(worker& me, priority mine) noexcept {
   coordinator& sleep = me.pool.sleep;
+  const bool is_behind_paused = mine == priority::low && sleep.paused(priority::normal).any();
+  if (!is_behind_paused && !sleep.board.any_above(mine)) return false;
   nanoseconds& not_before = me.searching.no_glance_before;
   const nanoseconds now = platform::now();
   if (now < not_before || !me.holds_slot || me.pool.is_inherited()) return false;
   not_before = now + tuning::priority_check;
-  if (!sees_work_above(me, mine)) return sleep.tidy(me, mine, now), false;
+  if (!is_behind_paused && !sees_work_above(me, mine)) return sleep.tidy(me, mine, now), false;
   if (sleep.has_free_slot() || sleep.searchers() != 0) {
     platform::yield();  // the kernel may have queued the thread that was woken behind this one
     return false;
@@ -51,11 +52,11 @@ FILCH_NOINLINE bool pause_if_outranked(worker& me, priority mine) noexcept {
 }  // namespace
 
 bool give_way(worker& me) noexcept {
-  const priority mine = thread_priority;
-  coordinator& sleep = me.pool.sleep;
-  const bool may_be_outranked = sleep.board.any_above(mine) ||
-                                (mine == priority::low && sleep.paused(priority::normal).any());
-  return may_be_outranked && pause_if_outranked(me, mine);
+  if (thread_priority == priority::normal && me.pool.sleep.board[priority::high].is_surely_empty())
+      [[likely]] {
+    return false;
+  }
+  return pause_if_outranked(me, thread_priority);
 }
 
 FILCH_NOINLINE bool is_wanted_elsewhere(worker& me) noexcept {
