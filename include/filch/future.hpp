@@ -193,7 +193,7 @@ class future : public detail::waitable<future<T>> {
   [[nodiscard]] shared_future<T> share() { return shared_future<T>(std::move(*this)); }
 
   /// Gives the result to a `std::future`. Waiting on that neither helps nor lends the thread's
-  /// place, so inside a task wrap the wait in `blocking`.
+  /// slot, so inside a task wrap the wait in `blocking`.
   operator std::future<T>() && {
     state().ensure_progress();
     auto heir = std::make_unique<detail::std_promise_successor<T>>();

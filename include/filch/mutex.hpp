@@ -15,9 +15,9 @@ namespace filch {
 /// Used as `std::mutex` is. The name is copied; without one, the mutex is known by the source line
 /// that made it.
 ///
-/// A thread that waits for it keeps its place in the pool, since a thread in its stead would most
-/// likely wait too. Only when one hold has kept it waiting for 100 ms does it lend the place, in
-/// case the holder needs work that is still queued.
+/// A thread that waits for it keeps its slot in the pool, since a spare would most likely wait too.
+/// Only when one hold has kept it waiting for 100 ms does it lend the slot, in case the holder
+/// needs work that is still queued.
 class FILCH_API mutex {
  public:
   mutex(detail::source_line where = detail::source_line::here())  // NOLINT(*-explicit-*)

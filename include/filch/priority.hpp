@@ -26,8 +26,9 @@ detail::result_of<F> with_priority(priority level, F&& body) {
       std::forward<F>(body));
 }
 
-/// Pauses this thread while work of a higher priority needs its place. Loops, groups, graphs and
-/// pipelines do so by themselves; a long task may call this now and then. It runs no other work.
+/// Pauses this thread while work of a higher priority needs its slot. Loops, groups, graphs and
+/// pipelines do so by themselves; a long task may call this now and then. It runs no other work,
+/// and pauses only if another thread can take the slot: never in a bounded pool.
 FILCH_API void give_way() noexcept;
 
 }  // namespace filch

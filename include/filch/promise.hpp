@@ -18,7 +18,7 @@ namespace detail {
 
 }  // namespace detail
 
-/// Any thread may set the result, once. A task that waits for its future lends its place, so the
+/// Any thread may set the result, once. A task that waits for its future lends its slot, so the
 /// task that will set it can run. A promise that is destroyed unset leaves `std::future_error`.
 template <class T>
 class promise {
