@@ -67,8 +67,8 @@ typedef struct filch_pool_options {
   void (*on_start)(void* context, size_t worker);
   void (*on_stop)(void* context, size_t worker);
   void* hook_context;
-  /* If not 0: no spare threads, and no more callers than fit. `filch_current_worker` is then below
-   * the size and belongs to one thread at a time. docs/c.md has the limits. */
+  /* If not 0: no spares. `filch_current_worker` is then below the size, stays the same across a
+   * nested wait and is held by one thread at a time. docs/c.md has the limits. */
   int64_t bounded;
 } filch_pool_options;
 
@@ -93,7 +93,7 @@ FILCH_C_API filch_status filch_pool_destroy(filch_pool* pool);
 FILCH_C_API filch_status filch_pool_start(filch_pool* pool);
 
 /* Calls `body` on this thread. Calls to filch inside it use this pool. In a bounded pool it
- * first waits its turn for an index. */
+ * first borrows a worker's index, and waits its turn if all are held. */
 FILCH_C_API filch_status filch_pool_run(filch_pool* pool, filch_task_fn body, void* context);
 
 /* How many threads run at once, or 0 for null. */
@@ -102,7 +102,8 @@ FILCH_C_API size_t filch_pool_size(const filch_pool* pool);
 /* 0 threads takes the default size. A bounded pool refuses another, with FILCH_ERROR_MISUSE. */
 FILCH_C_API filch_status filch_pool_resize(filch_pool* pool, int64_t threads);
 
-/* Waits until no submitted or spawned task is queued or running. */
+/* Waits until no submitted or spawned task is queued or running. Inside the pool's own work, and
+ * inside `filch_pool_run` on a bounded pool, it returns FILCH_ERROR_MISUSE. */
 FILCH_C_API filch_status filch_pool_wait_idle(filch_pool* pool);
 
 FILCH_C_API filch_status filch_pool_stats(const filch_pool* pool, filch_stats* stats);

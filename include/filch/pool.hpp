@@ -33,8 +33,9 @@ struct pool_options {
   std::function<void(std::size_t)> on_stop{};
   /// Which CPUs the threads run on. With 0 `threads`, the pool is no larger than their number.
   filch::placement placement{};
-  /// No spare threads, and no more callers than fit: `current_worker()` is then below the size and
-  /// belongs to one thread at a time, so it can index an array. docs/guide.md has the limits.
+  /// No spares: `current_worker()` is below the size, stays the same across a nested wait and is
+  /// held by one thread at a time, so it can index an array. A waiter keeps its index, so a wait
+  /// that cannot run its own work may deadlock. docs/guide.md lists those.
   bool bounded = false;
 };
 
@@ -69,7 +70,7 @@ class FILCH_API pool {
   bool try_start() noexcept;
 
   /// Calls `body` on this thread and returns its result. Calls to filch inside it use this pool.
-  /// In a bounded pool it first takes an index, and waits its turn for one if none is free.
+  /// In a bounded pool it first borrows a worker's index, and waits its turn if all are held.
   template <std::invocable F>
   detail::result_of<F> run(F&& body) {
     return detail::call_inside([this](detail::function_ref<> inner) { enter(inner); },
@@ -91,15 +92,17 @@ class FILCH_API pool {
         [&] { return filch::submit(std::move(work), std::move(options), where); });
   }
 
-  /// How many threads run at once. It is a target: a caller never waits for a slot.
+  /// How many threads run at once. Unless the pool is bounded, it is a target: a caller never waits
+  /// for a slot.
   [[nodiscard]] std::size_t size() const noexcept;
 
   /// Changes the size, also under load. Surplus workers park when their current task ends. A
-  /// bounded pool refuses, with `std::logic_error`.
+  /// bounded pool refuses any other size, with `std::logic_error`.
   void resize(count threads);
 
   /// Waits until no submitted or spawned task is queued or running. Inside this pool's own work
-  /// it could never return, and throws `std::logic_error`.
+  /// it could never return, and throws `std::logic_error`. So it does inside `run` on a bounded
+  /// pool.
   void wait_idle();
 
   [[nodiscard]] pool_stats stats() const;
@@ -115,8 +118,8 @@ class FILCH_API pool {
 
   [[nodiscard]] detail::scheduler& core() const;
   void enter(detail::function_ref<> body);
-  void visit(
-      detail::function_ref<> body);  // as `enter`, for a body that runs none of the pool's work
+  // As `enter`, for a body that runs none of the pool's work.
+  void visit(detail::function_ref<> body);
 
   mutable detail::atomic<detail::scheduler*> core_;  // replaced in a forked child
 };

@@ -67,7 +67,8 @@ pub(crate) unsafe fn call_inside<F: FnOnce() -> R, R>(
 }
 
 /// Calls `body` on this thread, and meanwhile lends the thread's slot in the pool. Queued work
-/// then goes on while `body` waits for a file, a channel or a lock.
+/// then goes on while `body` waits for a file, a channel or a lock. In a
+/// [bounded](crate::PoolBuilder::bounded) pool the thread keeps its index, and no other takes over.
 ///
 /// ```
 /// let pool = filch::Pool::new(1)?;

@@ -80,7 +80,8 @@ impl Pool {
     }
 
     /// Calls `body` on this thread. Calls to filch inside it use this pool. In a
-    /// [bounded](PoolBuilder::bounded) pool it first waits its turn for an index.
+    /// [bounded](PoolBuilder::bounded) pool it first borrows a worker's index, and waits its turn
+    /// if all are held.
     pub fn run<R>(&self, body: impl FnOnce() -> R) -> R {
         // SAFETY: the pool is borrowed, and `filch_pool_run` calls its body once, on this thread.
         unsafe {
@@ -218,8 +219,8 @@ impl PoolBuilder {
         self
     }
 
-    /// No spare threads, and no more callers than fit. [`current_worker`] is then below the size and
-    /// belongs to one thread at a time, so it can index a slice.
+    /// No spares. [`current_worker`] is then below the size, stays the same across a nested wait
+    /// and is held by one thread at a time, so it can index a slice.
     ///
     /// A thread keeps its index inside [`blocking`](crate::blocking) and in a wait on another pool.
     /// If every index is held by such a wait, and each needs a task of this pool, they deadlock.
