@@ -46,7 +46,9 @@ struct worker_stats {
   std::uint64_t steal_attempts = 0;  ///< Steals that it tried, having seen work.
   std::uint64_t offers = 0;          ///< Loop shares that it handed straight to an idle worker.
   std::uint64_t wakes = 0;           ///< Workers that it woke or started.
-  std::uint64_t queued = 0;          ///< Not a total: the tasks and forks waiting in it now.
+  /// Not a total: the tasks and forks waiting in it now. It may include some that were cancelled or
+  /// run by their waiter.
+  std::uint64_t queued = 0;
 };
 
 /// The totals since the pool was made, and the same for each worker, by `current_worker()`.

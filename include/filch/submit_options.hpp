@@ -10,7 +10,8 @@
 namespace filch {
 
 struct submit_options {
-  /// If a stop is requested before the task starts, it never runs and `get` throws `cancelled`.
+  /// A stop before the task starts cancels it at once, even if it is a continuation whose input has
+  /// not come: it never runs, and `get` throws `cancelled`.
   std::stop_token stop{};
   /// If none is given, a task has that of its maker, and a continuation that of what it follows.
   std::optional<filch::priority> priority{};
