@@ -46,7 +46,7 @@ inline constexpr nanoseconds sweep_period = 2 * millisecond;
 // ---- Stealing
 
 // A look costs the victim a cache miss, a steal several, and each task that moves two or three. A
-// thief whose recent loot took less time than that doubles its pause between looks.
+// thief whose recent steals ran for less time than that doubles its pause between looks.
 inline constexpr nanoseconds steal_cost = microsecond;
 inline constexpr nanoseconds task_move_cost = 250;
 inline constexpr nanoseconds most_steal_profit = 100 * microsecond;

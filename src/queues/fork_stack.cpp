@@ -11,15 +11,15 @@ namespace filch::detail {
 constinit thread_local fork_stack* current_forks = nullptr;
 
 struct fork_stack::array {
-  explicit array(index capacity) : slots(capacity) {}
+  explicit array(index capacity) : cells(capacity) {}
 
-  std::vector<slot> slots;
+  std::vector<cell> cells;
   std::unique_ptr<array> outgrown;
 };
 
 fork_stack::fork_stack(index capacity) : capacity_(capacity), arrays_(new array(capacity)) {
-  own_slots_ = arrays_->slots.data();
-  slots_.store(own_slots_, relaxed);
+  own_cells_ = arrays_->cells.data();
+  cells_.store(own_cells_, relaxed);
 }
 
 fork_stack::~fork_stack() { delete arrays_; }
@@ -31,14 +31,14 @@ bool fork_stack::grow() noexcept {
   FILCH_TRY { bigger = new array(capacity); }
   FILCH_CATCH_ALL { return false; }
   for (index i = 0; i < capacity_; ++i) {
-    bigger->slots[i].work.store(own_slots_[i].work.load(relaxed), relaxed);
-    bigger->slots[i].origin.store(own_slots_[i].origin.load(relaxed), relaxed);
+    bigger->cells[i].work.store(own_cells_[i].work.load(relaxed), relaxed);
+    bigger->cells[i].origin.store(own_cells_[i].origin.load(relaxed), relaxed);
   }
   bigger->outgrown.reset(arrays_);
   arrays_ = bigger;
   capacity_ = capacity;
-  own_slots_ = bigger->slots.data();
-  slots_.store(own_slots_, release);  // to `oldest`
+  own_cells_ = bigger->cells.data();
+  cells_.store(own_cells_, release);  // to `oldest`
   return true;
 }
 
@@ -84,11 +84,11 @@ bool fork_stack::is_raised(std::uint32_t signal) const noexcept {
 }
 
 fork_stack::fork fork_stack::oldest(view seen) const noexcept {
-  const slot& place = slots_.load(acquire)[seen.top()];
-  return {place.work.load(relaxed), place.origin.load(acquire)};
+  const cell& entry = cells_.load(acquire)[seen.top()];
+  return {entry.work.load(relaxed), entry.origin.load(acquire)};
 }
 
-// Releases to `reclaim` the reads of the slot and of its scopes, which the owner then reuses.
+// Releases to `reclaim` the reads of the cell and of its scopes, which the owner then reuses.
 bool fork_stack::steal(view seen) noexcept {
   return ends_.compare_exchange_strong(seen.word_, seen.word_ + 1, release, relaxed);
 }

@@ -57,7 +57,7 @@ std::string describe_thread() {
   syscall(SYS_get_mempolicy, &memory_mode, nullptr, 0L, 0L, 0L);
   std::string text = describe_priorities() + ", memory " + std::to_string(memory_mode) + ", blocks";
   for (const int signal : {SIGUSR1, SIGUSR2, SIGTERM}) {
-    if (is_blocked(signal)) text += " " + std::to_string(signal);
+    if (is_blocked(signal)) text.append(" ").append(std::to_string(signal));
   }
   return text;
 }

@@ -61,9 +61,9 @@ class fork_stack {
 
   // `at` is `depth()`, and below the capacity. Returns the raised signals.
   FILCH_INLINE std::uint32_t push(index at, job& work) noexcept {
-    slot& place = own_slots_[at];
-    place.work.store(&work, relaxed);
-    place.origin.store(current, release);  // for a thief that reads it too late: see `oldest`
+    cell& entry = own_cells_[at];
+    entry.work.store(&work, relaxed);
+    entry.origin.store(current, release);  // for a thief that reads it too late: see `oldest`
     bottom_.store(at + 1, release);        // to `force`
     return signals();
   }
@@ -82,7 +82,7 @@ class fork_stack {
   }
 
   [[nodiscard]] job& pushed_at(index at) const noexcept {
-    return *own_slots_[at].work.load(relaxed);
+    return *own_cells_[at].work.load(relaxed);
   }
   [[nodiscard]] job& just_popped() const noexcept { return pushed_at(depth()); }
 
@@ -158,7 +158,7 @@ class fork_stack {
   static constexpr unsigned split_shift = 64 - index_bits;
   static constexpr std::uint64_t tag_mask = (std::uint64_t{1} << split_shift) - tag_one;
 
-  struct slot {
+  struct cell {
     atomic<job*> work{nullptr};
     atomic<const scope*> origin{nullptr};
   };
@@ -166,12 +166,12 @@ class fork_stack {
 
   alignas(line_pair) atomic<index> bottom_{0};
   index capacity_ = 0;
-  slot* own_slots_ = nullptr;
+  cell* own_cells_ = nullptr;
   array* arrays_ = nullptr;  // outgrown ones too, since a thief may still read them
 
   alignas(line_pair) atomic<std::uint64_t> ends_{0};
   atomic<std::uint32_t> signals_{alarm};
-  atomic<slot*> slots_{nullptr};
+  atomic<cell*> cells_{nullptr};
 };
 
 // Where `join` pushes. Null when the next join is an outermost one.

@@ -18,7 +18,7 @@ class latch {
   void add(std::uint64_t count = 1) noexcept { word_.fetch_add(count * one, relaxed); }
 
   // The last access to the latch: a waiter may destroy it at once. Releases the finished work to
-  // `is_open` and `watch`, and acquires from `watch` the waiter's mark on its gate.
+  // `is_open` and `watch`, and acquires from `watch` the waiter's mark on its event count.
   void count_down(std::uint64_t count = 1) noexcept {
     const void* key = this;
     if (word_.fetch_sub(count * one, acq_rel) == count * one + watched) wake_waiters(key);
