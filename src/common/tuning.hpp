@@ -79,7 +79,7 @@ inline constexpr unsigned fairness_period = 64;
 inline constexpr std::size_t least_deep_period = 4;
 inline constexpr std::size_t most_deep_period = 256;
 // After this many turns that a waiter could not give, it leaves its work to a thread that can.
-inline constexpr unsigned turns_declined = 1024;
+inline constexpr unsigned turns_declined = 256;
 
 // Reading this many queued tasks is quicker than keeping an index of them.
 inline constexpr std::size_t unindexed_tasks = 64;

@@ -6,15 +6,14 @@
 namespace filch::detail {
 namespace {
 
-// Whoever sets `claimed` first runs or cancels the task. Whoever comes second to `produced` and
-// `abandoned` disposes of the result, to `produced` and `followed` sees to the links, and to
-// `produced` and `stop_watched` ends the watch. The last holder frees the memory. In each case the
-// others release and that one acquires, so it sees all that they did.
-constexpr std::uint64_t claimed = 1;
-constexpr std::uint64_t produced = 2;
-constexpr std::uint64_t abandoned = 4;
-constexpr std::uint64_t followed = 8;
-constexpr std::uint64_t stop_watched = 16;
+// The flags share a word with the count of holders, the last of whom frees the memory.
+constexpr std::uint64_t claimed = 1;   // whoever sets it first runs or cancels the task
+constexpr std::uint64_t produced = 2;  // the result is stored
+
+// Each of these races with `produced`, and whoever comes second has a duty.
+constexpr std::uint64_t abandoned = 4;      // to dispose of the result
+constexpr std::uint64_t followed = 8;       // to see to the links
+constexpr std::uint64_t stop_watched = 16;  // to end the watch
 
 }  // namespace
 
@@ -72,7 +71,8 @@ void future_state::let_go() noexcept {
   if (flags_.fetch_sub(one_holder, acq_rel) < 2 * one_holder) free();
 }
 
-// Releases the count that `run_here` added to `execute`, and so to `wait_idle`.
+// Release: whoever retires the queue's entry must see the `unqueued_task` of `run_here`, or
+// `wait_idle` could return early.
 bool future_state::claim() noexcept {
   return !is_spent() && (flags_.fetch_or(claimed, release) & claimed) == 0;
 }

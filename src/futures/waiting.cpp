@@ -90,7 +90,9 @@ void future_state::wait() {
   if (inputs() == nullptr) return wait_alone(nullptr);
   for (bool is_path_cut = true; is_path_cut && !is_ready();) {
     const interruption cancellation;
-    walk([&](future_state& next) { next.wait_alone(&next == this ? nullptr : &cancellation); });
+    walk([&](future_state& next) {
+      if (!cancellation.has_come()) next.wait_alone(&next == this ? nullptr : &cancellation);
+    });
     is_path_cut = cancellation.has_come();
   }
   wait_for_others(done_);

@@ -95,12 +95,13 @@ bool fork_stack::steal(view seen) noexcept {
 
 void fork_stack::force(view seen, shared_fence& fence) noexcept {
   const index top = seen.top();
-  const index goal = bottom_.load(relaxed);  // a guess, checked below
+  const index goal = seen.forcing() ? seen.split() : bottom_.load(relaxed);  // checked below
   if (goal <= top) return;
 
   // From here an owner that pops below `goal` takes the slow path, once it sees this word.
-  view claim{seen.moved_to(top, goal, true)};
-  if (!ends_.compare_exchange_strong(seen.word_, claim.word_, relaxed)) return;
+  // Another thief's claim is finished, not replaced: two thieves could undo each other for ever.
+  view claim = seen.forcing() ? seen : view{seen.moved_to(top, goal, true)};
+  if (!seen.forcing() && !ends_.compare_exchange_strong(seen.word_, claim.word_, relaxed)) return;
 
   // A pop that missed the claim has lowered `bottom` where this load sees it. The load acquires
   // the jobs from `push`, and the CAS hands them on to `look`.

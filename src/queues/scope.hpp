@@ -9,8 +9,8 @@
 #pragma once
 
 #include <climits>
-#include <memory>
 #include <new>
+#include <utility>
 
 #include "filch/detail/fork_stack.hpp"
 #include "filch/detail/task.hpp"

@@ -38,7 +38,7 @@ queued_task task_queue::selective_pop(std::size_t deque, const latch& goal) noex
   };
 
   if (tasks.size() <= tuning::unindexed_tasks || !update_index(deque)) {
-    if (!positions.empty()) positions = {};
+    if (!positions.empty()) positions = position_index();
     pushes_indexed_[deque] = pushes_[deque] - static_cast<std::uint32_t>(tasks.size());
     for (std::uint32_t depth = 1; depth <= tasks.size(); ++depth) {
       if (const queued_task found = take(tasks.end() - depth)) return found;
@@ -49,9 +49,10 @@ queued_task task_queue::selective_pop(std::size_t deque, const latch& goal) noex
   while (auto node = positions.extract(&goal)) {
     const queued_task found = take(node.mapped());
     if (!found) continue;
-    // The newest task has filled the gap, and takes over the node.
+    // `remove` has moved the newest task to this position.
     node.key() = tasks.at(node.mapped()).goal;
-    positions.insert(std::move(node));
+    const auto sibling = positions.find(node.key());
+    positions.insert(sibling, std::move(node));
     return found;
   }
   return {};
@@ -63,18 +64,29 @@ bool task_queue::update_index(std::size_t deque) noexcept {
   auto& positions = positions_[deque];
   std::size_t missing = pushes_[deque] - std::exchange(pushes_indexed_[deque], pushes_[deque]);
   if (positions.size() > 2 * tasks.size()) {
-    positions = {};
+    positions = position_index();
     missing = SIZE_MAX;
   }
   FILCH_TRY {
     const std::uint32_t end = tasks.end();
     for (auto depth = static_cast<std::uint32_t>(std::min(missing, tasks.size())); depth != 0;
          --depth) {
-      positions.emplace(tasks.at(end - depth).goal, end - depth);
+      const latch* const goal = tasks.at(end - depth).goal;
+      // With no hint, libc++ walks past every task of the same goal.
+      positions.emplace_hint(positions.find(goal), goal, end - depth);
     }
     return true;
   }
   FILCH_CATCH_ALL { return false; }
+}
+
+queued_task task_queue::pop_above(const mark& ends) noexcept {
+  for (const priority level : highest_first) {
+    task_deque& tasks = (*this)[level];
+    if (static_cast<std::int32_t>(tasks.end() - ends[index(level)]) <= 0) continue;
+    if (const auto entry = tasks.pop()) return *entry;
+  }
+  return {};
 }
 
 bool task_queue::hand_off_children(level_set from, priority level) noexcept {

@@ -1,9 +1,11 @@
-// A worker's queued tasks: a deque for each priority, and one for those that it is waiting behind.
+// A worker's queued tasks: a deque for each priority, and one for those that it made just before
+// it parked.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <unordered_map>
 #include <utility>
 
@@ -37,7 +39,7 @@ class task_queue {
 
   [[nodiscard]] task_deque& operator[](priority level) noexcept { return deques_[index(level)]; }
 
-  // Tasks that the owner made and then blocked, perhaps on them. Thieves get the newest first.
+  // Tasks that the owner made before it parked. Of each hand-off, thieves get the newest first.
   [[nodiscard]] task_deque& handed_off() noexcept { return deques_[handoff]; }
   [[nodiscard]] priority handoff_level() const noexcept { return handoff_level_.load(relaxed); }
 
@@ -89,8 +91,8 @@ class task_queue {
     return newest.goal == &goal && (*this)[level].pop() ? newest : queued_task{};
   }
 
-  // A task of `goal`, however deep it lies, in amortized constant time. Other tasks are hidden from
-  // thieves for a moment, so treat this as a push.
+  // A task of `goal`, however deep it lies, in amortized constant time. Thieves miss other tasks
+  // for a moment, so this must be announced as a push is.
   [[nodiscard]] queued_task selective_pop(const latch& goal) noexcept;
 
   // The tasks pushed between these two calls are the children of the work that runs meanwhile.
@@ -100,8 +102,14 @@ class task_queue {
   }
   void end_children(const mark& outer) noexcept { pushes_before_children_ = outer; }
 
+  // Where each deque ends now, and the newest task that lies above such a mark.
+  [[nodiscard]] mark ends() const noexcept {
+    return {deques_[0].end(), deques_[1].end(), deques_[2].end()};
+  }
+  [[nodiscard]] queued_task pop_above(const mark& ends) noexcept;
+
   // Moves the children that have one of these priorities to `handed_off`, which then ranks at
-  // `level`. False if there are none. Treat this as a push.
+  // `level`. False if there are none. This must be announced as a push is.
   [[nodiscard]] bool hand_off_children(level_set from, priority level) noexcept;
 
  private:
@@ -135,7 +143,8 @@ class task_queue {
   std::array<std::uint32_t, 4> pushes_before_children_{};
   std::array<std::uint32_t, 4> pushes_indexed_{};
   // Where each goal's tasks were when `selective_pop` last had to look deep. Some have gone since.
-  std::array<std::unordered_multimap<const latch*, std::uint32_t>, 4> positions_;
+  using position_index = std::unordered_multimap<const latch*, std::uint32_t>;
+  std::array<position_index, 4> positions_;
 };
 
 }  // namespace filch::detail

@@ -52,6 +52,13 @@ context::~context() {
   me.mail.set(mailbox::state::closed);
 }
 
+void context::forget_all() noexcept {
+  current_forks = nullptr;
+  for (; innermost_ != nullptr; innermost_ = std::exchange(innermost_->outer_, nullptr)) {
+    innermost_->outer_forks_ = nullptr;
+  }
+}
+
 worker* context::find(const scheduler& pool) noexcept {
   for (context* link = innermost_; link != nullptr; link = link->outer_) {
     if (&link->me.pool == &pool) return &link->me;
@@ -87,10 +94,11 @@ bool is_left_behind(const scheduler& pool, const latch& goal) noexcept {
 
 void enter_by_id(pool_id id, function_ref<worker&> body) {
   if (worker* const me = context::current(); me != nullptr && me->pool.id == id) return body(*me);
-  const pool_pin pin;
-  scheduler* const found = listed_pool::find(pin, [id](scheduler& each) { return each.id == id; });
-  const context here(found != nullptr ? *found : current_scheduler());
-  body(here.me);
+  const auto has_id = [id](scheduler& each) { return each.id == id; };
+  if (const pool_pin pin; scheduler* const found = listed_pool::find(pin, has_id)) {
+    return body(context(*found).me);
+  }
+  body(context().me);  // with no pin held: making the default pool may destroy a duplicate
 }
 
 // ---- Slots.
@@ -102,28 +110,51 @@ slot::slot(worker& me) noexcept : me_(me), is_taken_(!std::exchange(me.holds_slo
 slot::~slot() {
   if (!is_taken_) return;
   me_.holds_slot = false;
-  me_.pool.sleep.release_slot(&me_);
+  if (!me_.pool.is_inherited()) me_.pool.sleep.release_slot(&me_);
 }
 
-lent_slots::lent_slots(reason why) noexcept : why_(why) {
+namespace {
+
+// A thread that parks most likely waits for one of the tasks that it has just made. The deque of
+// hand-offs has one priority, so what is left there of another goes back to where it was.
+void hand_off(worker& me) noexcept {
+  task_queue& tasks = me.tasks;
+  std::size_t left_over = tasks.handoff_level() != thread_priority ? tasks.handed_off().size() : 0;
+  const level_set children = me.pool.sleep.is_crowded() ? all_levels : only(thread_priority);
+  if (tasks.hand_off_children(children, thread_priority)) {
+    for (; left_over != 0; --left_over) {
+      if (const queued_task entry = steal_to_requeue(me, tasks.handed_off())) requeue(me, entry);
+    }
+    static_cast<void>(tasks.begin_children());
+    after_push(me, thread_priority);
+  }
+  if (tasks.handed_off().empty()) return;
+  me.handed_off_at.store(platform::now(), relaxed);
+  me.pool.sleep.board.handoffs.insert(me.key);
+}
+
+}  // namespace
+
+lent_slots::lent_slots(reason why, const void* key) noexcept : why_(why), key_(key) {
   for (context* link = context::innermost_; link != nullptr; link = link->outer_) {
     worker& me = link->me;
     if (!std::exchange(me.holds_slot, false)) continue;
     link->lender_ = this;
     coordinator& sleep = me.pool.sleep;
-    // What it waits for is most likely among the tasks that it made last. A caller's keep their
-    // order.
-    const level_set children = sleep.is_crowded() ? all_levels : only(thread_priority);
-    if (why != reason::pause && !me.is_caller() &&
-        me.tasks.hand_off_children(children, thread_priority)) {
-      sleep.board.handoffs.insert(me.key);
-      after_push(me, thread_priority);
-    }
+    if (why != reason::pause && !me.is_caller()) hand_off(me);  // a caller's keep their order
     // With its forks public and its alarm raised, no thread needs a heavy fence on its account.
     if (me.forks.backlog() != 0) share_forks(me, me.forks.signals());
     sleep.board.withdraw(me);
     if (why == reason::block) sleep.begin_blocking();
+    if (key != nullptr) sleep.begin_loan(me);
     sleep.release_slot(&me);
+    if (!sleep.waiting().contains(me.key)) sleep.watch_for_work(&me);  // else the waiter calls it
+  }
+}
+
+void lent_slots::note_ticket(std::uint32_t ticket) const noexcept {
+  for (context* link = context::innermost_; link != nullptr; link = link->outer_) {
+    if (link->lender_ == this && link->me.loan.note_ticket(key_, ticket)) wake_if_needed(link->me);
   }
 }
 
@@ -131,9 +162,13 @@ lent_slots::~lent_slots() {
   for (context* link = context::innermost_; link != nullptr; link = link->outer_) {
     if (link->lender_ != this) continue;
     link->lender_ = nullptr;
-    link->me.holds_slot = true;
-    link->me.pool.sleep.take_slot();
-    if (why_ == reason::block) link->me.pool.sleep.end_blocking();
+    worker& me = link->me;
+    coordinator& sleep = me.pool.sleep;
+    me.holds_slot = true;
+    sleep.take_slot();
+    if (why_ == reason::block) sleep.end_blocking();
+    if (key_ != nullptr) sleep.end_loan(me);
+    sleep.board.handoffs.erase(me.key);
   }
 }
 

@@ -147,7 +147,24 @@ bool run_if_at_hand(worker& me, priority level, const latch& goal) noexcept {
   return true;
 }
 
-// Live tasks keep their order but end up with `me`, so the longer queue is the better guess.
+FILCH_NOINLINE queued_task steal_to_requeue(worker& me, task_deque& tasks) noexcept {
+  FILCH_TRY {
+    for (const priority level : highest_first) reserve_task(me, level);
+  }
+  FILCH_CATCH_ALL { return {}; }
+  return tasks.steal().value_or(queued_task{});
+}
+
+FILCH_NOINLINE queued_task selective_pop(worker& me, const latch& goal) noexcept {
+  const queued_task found = me.tasks.selective_pop(goal);
+  for (const priority level : highest_first) {
+    if (me.tasks.has(level)) after_push(me, level);
+  }
+  return found;
+}
+
+// A purge moves the live tasks to `me`, so an earlier one may have moved this task. It is more
+// likely in the longer of the two queues.
 FILCH_NOINLINE void note_spent(worker& me, worker& owner) noexcept {
   worker& holder = owner.tasks.size() > me.tasks.size() ? owner : me;
   const std::size_t spent = holder.spent_tasks.load(relaxed) + 1;
@@ -156,13 +173,9 @@ FILCH_NOINLINE void note_spent(worker& me, worker& owner) noexcept {
   if (!is_due) return;
   for (task_deque& tasks : holder.tasks.deques()) {
     for (std::size_t left = tasks.size(); left != 0; --left) {
-      FILCH_TRY {
-        for (const priority level : highest_first) reserve_task(me, level);
-      }
-      FILCH_CATCH_ALL { break; }
-      const auto entry = tasks.steal();
+      const queued_task entry = steal_to_requeue(me, tasks);
       if (!entry) break;
-      entry->work->is_spent() ? run_task(me, runner::waiter, *entry) : requeue(me, *entry);
+      entry.work->is_spent() ? run_task(me, runner::waiter, entry) : requeue(me, entry);
     }
   }
   finish_tasks(me);

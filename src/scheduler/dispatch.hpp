@@ -17,6 +17,12 @@ FILCH_INLINE void requeue(worker& me, queued_task entry) noexcept {
   push_counted(me, entry.work->mode.level(), entry);
 }
 
+// The oldest of `tasks`, once this worker has room to `requeue` it. Empty if memory has run out.
+[[nodiscard]] queued_task steal_to_requeue(worker& me, task_deque& tasks) noexcept;
+
+// A task of `goal` from anywhere in this worker's queue.
+[[nodiscard]] queued_task selective_pop(worker& me, const latch& goal) noexcept;
+
 void run_job(worker& me, runner role, job& work, const scope* origin, work_mode mode) noexcept;
 
 inline void run_task(worker& me, runner role, queued_task entry) noexcept {

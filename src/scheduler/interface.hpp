@@ -65,8 +65,8 @@ class context {
     return innermost_ != nullptr ? &innermost_->me : nullptr;
   }
   [[nodiscard]] static worker* find(const scheduler& pool) noexcept;
-  // For a forked child.
-  static void forget_all() noexcept { innermost_ = nullptr, current_forks = nullptr; }
+  // For a forked child, which must not come back to its parent's pools when a context ends.
+  static void forget_all() noexcept;
 
   // The most that a wait for the pool's tasks may do through this context.
   [[nodiscard]] help help_allowed() const noexcept;
@@ -81,8 +81,8 @@ class context {
   static constinit thread_local context* innermost_;
 
   const bool is_visit_;  // it took a caller's worker, and gives that back
-  context* const outer_ = std::exchange(innermost_, this);
-  fork_stack* const outer_forks_ = std::exchange(current_forks, nullptr);
+  context* outer_ = std::exchange(innermost_, this);
+  fork_stack* outer_forks_ = std::exchange(current_forks, nullptr);
   const void* lender_ = nullptr;
 };
 
@@ -124,13 +124,17 @@ class lent_slots {
   // A spare may start for any number of threads that block, but only for a few that wait or pause.
   enum class reason { pause, wait, block };
 
-  explicit lent_slots(reason why) noexcept;
+  // With a `key`, the thread is about to park on that, and calls `note_ticket` before each sleep.
+  explicit lent_slots(reason why, const void* key = nullptr) noexcept;
   ~lent_slots();
   lent_slots(const lent_slots&) = delete;
   lent_slots& operator=(const lent_slots&) = delete;
 
+  void note_ticket(std::uint32_t ticket) const noexcept;
+
  private:
   const reason why_;
+  const void* const key_;
 };
 
 // ---- Running work. Defined in dispatch.cpp.
@@ -148,8 +152,8 @@ priority checked(priority level);
 // Makes room for one `entered_scope`. False if memory has run out.
 [[nodiscard]] bool reserve_scope(worker& me) noexcept;
 
-// Forks made while it lives belong to a new scope. If there is no memory for one they stay in the
-// current scope, which only a task can afford: its joins are outermost ones. Others reserve first.
+// Forks made while it lives belong to a new scope or, if there is no memory for one, to the current
+// scope. That is safe for a task, whose joins enter their own. Others call `reserve_scope` first.
 class entered_scope {
  public:
   entered_scope(worker& me, const void* goal, const scope* parent, work_mode mode) noexcept;
@@ -263,8 +267,8 @@ enum class reach { awake, parked_if_room, parked };
 
 // ---- Wait. Defined in wait.cpp.
 
-// Ends, for no reason that they can see, the waits that were given one made earlier. It is for rare
-// events, since raising it wakes every waiter of the process.
+// Lets a wait end early. `raise` ends every wait whose `interruption` was made before that call, so
+// each waiter must check its own condition. It wakes every waiter of the process: keep it rare.
 class interruption {
  public:
   static void raise() noexcept;

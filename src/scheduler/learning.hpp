@@ -59,9 +59,11 @@ class request_log {
     return now - asked_at_.load(relaxed) >= pause_.load(relaxed);
   }
 
+  void note_raised() noexcept { hidden_since_.store(0, relaxed); }
+
   void note_request(nanoseconds now) noexcept {
     asked_at_.store(now, relaxed);
-    hidden_since_.store(0, relaxed);
+    note_raised();
     pause_.store(std::clamp(2 * pause_.load(relaxed), tuning::shortest_patience,
                             tuning::longest_request_pause),
                  relaxed);

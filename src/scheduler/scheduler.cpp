@@ -135,8 +135,9 @@ bool scheduler::secure_thread(const worker& me) noexcept {
 }
 
 void scheduler::thread_main(worker& me) noexcept {
-  // A thread that cannot shed its starter's low priority makes way for a better one at once.
-  const bool is_fit = traits_.adopt();
+  // A thread that cannot shed its starter's low priority retires as soon as it is idle, unless the
+  // whole process has been lowered since the pool was made.
+  const bool is_fit = traits_.adopt() || platform::thread_traits::of_process().adopt();
   me.parker.park_until([&] { return me.mail.get() != mailbox::state::closed; });
   home_pool = id;
   platform::name_this_thread(options.name, me.id);

@@ -7,8 +7,8 @@ namespace filch::detail {
 
 namespace {
 
-// Siblings with other tasks on top of them are likely the parents of such tasks, and far larger. So
-// a thief takes half of the siblings, not half of the deque.
+// If the oldest tasks share a goal and others lie above them, each of the oldest will likely spawn
+// as many again. So a thief takes half of those siblings, not half of the deque.
 std::size_t batch_limit(const task_deque& tasks) noexcept {
   const auto goal_at = [&](std::size_t at) { return tasks.peek(at).value_or(queued_task{}).goal; };
   const latch* const goal = goal_at(0);
@@ -39,7 +39,7 @@ FILCH_NOINLINE void search::stop(std::size_t victim) noexcept {
       return in_view >= tuning::fan_out;
     });
   }
-  note_parked();
+  note_uncounted();
   me_.pool.sleep.stop_searching(me_, std::min(in_view, tuning::fan_out),
                                 victim != index_set::none ? victim : me_.key);
 }
@@ -55,20 +55,23 @@ nanoseconds search::pause_after(nanoseconds time_searched) const noexcept {
 // ---- Its own tasks.
 
 FILCH_NOINLINE queued_task search::buried_task() noexcept {
-  const queued_task found = me_.tasks.selective_pop(*needs_.tasks_of);
-  for (const priority level : highest_first) {
-    if (me_.tasks.has(level)) after_push(me_, level);
-  }
-  return found;
+  me_.credit.settle();  // most often, the last task has just run
+  return goal_->is_open() ? queued_task{} : selective_pop(me_, *needs_.tasks_of);
 }
 
-// Listings of urgent work may be stale, so after a glance that finds none the next one must wait.
+// What comes before its own newest task. Listings of urgent work may be stale, so after a glance
+// that finds none the next one must wait.
 FILCH_NOINLINE found_work search::urgent_work(priority own_level) noexcept {
-  if (is_unblocking_) return {.task = me_.tasks.pop(own_level)};
+  if (descendants_from_) {
+    if (const queued_task descendant = me_.tasks.pop_above(*descendants_from_)) return {descendant};
+    descendants_from_.reset();
+  }
   nanoseconds& not_before = me_.searching.no_glance_before;
   const nanoseconds now = now_ = platform::now();
   for (const priority level : highest_first) {
     if (meets_paused(level)) return {};
+    if (const found_work found = has_urgent_handoffs() ? steal_handed_off(level) : found_work{})
+      return found;
     if (level == own_level) break;
     if (now < not_before || !board_[level].any()) continue;
     if (const found_work found = steal_at(level, tuning::victims_per_glance)) return found;
@@ -96,12 +99,13 @@ bool search::is_turn_of_callers(std::size_t& occasions) const noexcept {
   return true;
 }
 
-// Callers' tasks get most turns. A deep turn, which may take the oldest task of any worker, starts
-// a subtree on top of one that is half done. So there is none while this worker's queue drains by
-// itself, and the more that queue has grown, the rarer they are.
+// Most turns take a caller's oldest task. A deep turn takes any worker's, which opens a new subtree
+// before the current one has ended, and so costs memory. There is none while this worker's queue is
+// shrinking, and they get rarer as it grows.
 FILCH_NOINLINE found_work search::take_turn() noexcept {
   search_memory& memory = me_.searching;
   memory.picks = 0;
+  descendants_from_.reset();
   if (me_.tasks.top_level() == priority::normal) me_.tasks.trim();
   const std::size_t size = me_.tasks.size();
   const std::size_t growth = size - std::min(size, memory.least_backlog);
@@ -146,7 +150,7 @@ found_work search::oldest_task(search_memory::rotation& next, index_set::filter 
 
 found_work search::steal(nanoseconds now) noexcept {
   now_ = now;
-  expects_forks_ = is_unblocking_ = false;
+  expects_forks_ = false;
   if (goal_ != nullptr) {
     if (const found_work found = follow_thieves()) return found;
   }
@@ -221,21 +225,26 @@ found_work search::steal_at(priority level, std::size_t most_victims) noexcept {
   return found;
 }
 
-// In a crowded pool each further task that waits would cost a thread, so priorities yield.
+// In a crowded pool, each further task that waits would cost a thread. So the thief takes from the
+// latest hand-off, and then runs what that task spawns: waits end depth first.
 found_work search::steal_handed_off(priority level) noexcept {
-  found_work found;
+  const bool is_crowded = me_.pool.sleep.is_crowded();
+  worker* latest = nullptr;
   board_.handoffs.any_of(me_.searching.cursor, [&](std::size_t key) {
-    worker& victim = *me_.pool.workers.find(key);
-    task_deque& tasks = victim.tasks.handed_off();
-    if (tasks.empty()) {
+    worker& each = *me_.pool.workers.find(key);
+    if (each.tasks.handed_off().empty()) {
       board_.handoffs.erase(key);
-      if (!tasks.empty()) board_.handoffs.insert(key);
-    } else if (victim.tasks.handoff_level() == level || me_.pool.sleep.is_crowded()) {
-      found = steal_task(victim, tasks);
-      is_unblocking_ = found && found.task.work->mode.level() < level;
+      if (!each.tasks.handed_off().empty()) board_.handoffs.insert(key);
+    } else if (each.tasks.handoff_level() == level &&
+               (latest == nullptr ||
+                each.handed_off_at.load(relaxed) > latest->handed_off_at.load(relaxed))) {
+      latest = &each;
     }
-    return bool{found};
+    return latest != nullptr && !is_crowded;
   });
+  if (latest == nullptr) return {};
+  const found_work found = steal_task(*latest, latest->tasks.handed_off());
+  if (found && is_crowded) descendants_from_ = me_.tasks.ends();
   return found;
 }
 
@@ -299,7 +308,7 @@ found_work search::steal_fork(worker& victim, fork_stack::view seen) noexcept {
                                                            relaxed);
   victim.asked.note_steal();
   // In a large pool, other thieves will want the first forks of the stolen job.
-  if (me_.pool.sleep.width() > 2) me_.forks.raise(fork_stack::wanted);
+  if (me_.pool.sleep.width() > 2 && me_.forks.raise(fork_stack::wanted)) me_.asked.note_raised();
   return end_attempt(victim, {.fork = oldest});
 }
 
@@ -321,8 +330,8 @@ found_work search::steal_batch(worker& victim, priority level) noexcept {
   const std::size_t size = tasks_moved_ =
       task_queue::try_steal(theirs, {batch.data(), most}, [](queued_task) { return true; });
   if (size == 0) return end_attempt(victim, {});
-  // Tasks from outside run in the order they came. Others run newest first, away from a thread that
-  // gets their futures in turn and would otherwise wait for each. An empty deque has room.
+  // A caller's tasks run oldest first. A worker's run newest first: it likely calls `get` on the
+  // oldest first, and would have to wait for each that had been started. An empty deque has room.
   me_.is_fed_by_caller = victim.is_caller();
   if (!me_.is_fed_by_caller) std::reverse(batch.data(), batch.data() + size);
   for (std::size_t i = size - 1; i != 0; --i) {

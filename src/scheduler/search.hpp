@@ -5,8 +5,11 @@
 //      a paused thread, its own newest task, tasks that a parked thread has handed off,
 //      the work of callers, and that of the pool's threads, nearest first.
 //
+// In a crowded pool, hand-offs come before its own tasks.
 // An idle worker takes anything. A waiter takes only what it needs, and its own tasks first.
 #pragma once
+
+#include <optional>
 
 #include "scheduler/dispatch.hpp"
 
@@ -43,7 +46,8 @@ class search {
     }
     if (goal_ != nullptr) return {.task = own_needed_task()};
     const priority level = me_.tasks.top_level();
-    if (board_.any_above(level) || is_paused_at_or_above(level)) [[unlikely]] {
+    if (board_.any_above(level) || is_paused_at_or_above(level) || has_urgent_handoffs() ||
+        descendants_from_) [[unlikely]] {
       return urgent_work(level);
     }
     return {.task = me_.tasks.pop(level)};
@@ -67,7 +71,7 @@ class search {
     return is_counted_ || (is_counted_ = me_.pool.sleep.start_searching());
   }
   void note_woken() noexcept;
-  void note_parked() noexcept { is_counted_ = is_fresh_ = false; }
+  void note_uncounted() noexcept { is_counted_ = is_fresh_ = false; }
   void stop() noexcept {
     if (is_counted_) stop(index_set::none);
   }
@@ -88,6 +92,9 @@ class search {
     coordinator& sleep = me_.pool.sleep;
     return (level <= priority::normal && sleep.paused(priority::normal).any()) ||
            (level == priority::low && sleep.paused(priority::low).any());
+  }
+  [[nodiscard]] FILCH_INLINE bool has_urgent_handoffs() const noexcept {
+    return board_.handoffs.any() && me_.pool.sleep.is_crowded();
   }
   [[nodiscard]] bool may_run(queued_task entry) const noexcept {
     return goal_ == nullptr || needs_.includes(entry);
@@ -121,9 +128,8 @@ class search {
   bool was_open_ = false;  // its mailbox, before this attempt
   bool has_met_paused_ = false;
   bool expects_forks_ = false;
-  bool is_unblocking_ =
-      false;             // its tasks descend from one that was handed off and taken out of order
-  nanoseconds now_ = 0;  // as of this look
+  std::optional<task_queue::mark> descendants_from_;  // of a handed-off task that it has run
+  nanoseconds now_ = 0;                               // as of this look
   unsigned turns_declined_ = 0;
   std::size_t tasks_moved_ = 0;
 };

@@ -19,7 +19,7 @@ class server {
       if (me_.mail.get() == state::between ? run_own_tasks() : find_and_run()) continue;
       me_.credit.settle();
       me_.stats.parks.add();
-      if (sleep_.go_idle(me_, search_.is_counted())) return search_.note_parked();
+      if (sleep_.go_idle(me_, search_.is_counted())) return search_.note_uncounted();
     }
   }
 
@@ -27,6 +27,8 @@ class server {
   // Whether the pool has had too many threads running for long enough that this one should park.
   bool is_surplus() noexcept {
     if (!sleep_.has_surplus()) return surplus_since_ = 0, false;
+    if (sleep_.is_crowded())
+      return true;  // if every thread took a task that waits, more would start
     const nanoseconds now = platform::now();
     if (surplus_since_ == 0) surplus_since_ = now;
     // Spares park first. The ranks below the last are those that a caller's loops are offered to.
@@ -82,8 +84,8 @@ class server {
     for (nanoseconds until = since + me_.idle_spin.get();; spin_once(me_)) {
       if (run_offer()) return true;
       const nanoseconds now = platform::now();
-      if (now < next_look && now >= since) continue;
       if (now - since >= credit_time_) me_.credit.settle();
+      if (now < next_look && now >= since) continue;
       if (is_surplus()) return false;
       if (may_steal(now - since)) {
         if (const found_work found = search_.steal(now)) return run_stolen(found, now);

@@ -38,9 +38,9 @@ void put_back(worker& me, queued_task entry) noexcept {
 
 // Where the first task of `goal`, or of any goal, lies in the pool. It may read all that is queued.
 struct sighting {
-  sighting(scheduler& pool, const latch* goal) noexcept {
+  sighting(scheduler& pool, const latch* goal, const member* except = nullptr) noexcept {
     pool.sleep.board.any_member([&](member& owner) {
-      return std::ranges::any_of(owner.tasks.deques(), [&](task_deque& each) {
+      return &owner != except && std::ranges::any_of(owner.tasks.deques(), [&](task_deque& each) {
         for (position = 0; const auto entry = each.peek(position); ++position) {
           if (goal == nullptr || entry->goal == goal) return tasks = &each, true;
         }
@@ -63,6 +63,14 @@ struct sighting {
   task_deque* tasks = nullptr;
   std::size_t position = 0;
 };
+
+// The waiter's own queue fills with the tasks that it passes over, so it must not be read each
+// time.
+queued_task take_from_anywhere(worker& me, const latch* goal) noexcept {
+  if (goal == nullptr) return sighting(me.pool, goal).take(me, goal);
+  const queued_task own = selective_pop(me, *goal);
+  return own ? own : sighting(me.pool, goal, &me).take(me, goal);
+}
 
 // Asks for a thread again. Another waiter that does the same may be the one to find none.
 bool is_stranded_since(coordinator& sleep, std::uint32_t times_stranded) noexcept {
@@ -167,7 +175,7 @@ class waiter {
     helping_.reset();
     bool is_in_time = true;
     {
-      const lent_slots lent(lent_slots::reason::wait);
+      const lent_slots lent(lent_slots::reason::wait, &goal_);
       if (sleep != nullptr) sleep->watch_for_work(me_);
       const auto is_claimed = [&] {
         return me_ != nullptr && !sleep->waiting().contains(me_->key);
@@ -178,7 +186,7 @@ class waiter {
             return goal_.watch() || is_claimed() || is_interrupted() ||
                    (is_stranded_ = must_rescue());
           },
-          terms_.timeout);
+          terms_.timeout, [&](std::uint32_t ticket) { lent.note_ticket(ticket); });
     }
     if (me_ != nullptr) {
       if (sleep->leave(sleep->waiting(), *me_)) search_->note_woken();
@@ -213,7 +221,7 @@ class waiter {
       if (!index.try_take()) return;
       const helping working(me);
       bool is_refused = false;
-      while (const queued_task entry = sighting(me.pool, rescued_goal()).take(me, rescued_goal())) {
+      while (const queued_task entry = take_from_anywhere(me, rescued_goal())) {
         is_refused = terms_.then == if_stranded::fail_for_own_tasks && !entry.work->is_spent();
         if (is_refused) {
           put_back(me, entry);

@@ -96,7 +96,8 @@ struct worker : member {
   // ---- Hints that any thread may write.
   alignas(line_pair) request_log asked;
   std::array<atomic<std::uint32_t>, 16> thieves{};  // the key of who stole the fork at each depth
-  atomic<std::size_t> spent_tasks{0};               // an estimate of those left in `tasks`
+  atomic<nanoseconds> handed_off_at{0};
+  atomic<std::size_t> spent_tasks{0};  // an estimate of those left in `tasks`
 };
 
 }  // namespace filch::detail

@@ -11,7 +11,7 @@ coordinator::coordinator(membership& members, std::size_t size, std::size_t cpus
 
 void coordinator::reserve(std::size_t key) {
   board.reserve(key);
-  for (index_set* each : {&idle_, &vacant_, &waiting_, &paused_[0], &paused_[1]})
+  for (index_set* each : {&idle_, &vacant_, &waiting_, &lenders_, &paused_[0], &paused_[1]})
     each->reserve(key);
 }
 
@@ -23,7 +23,8 @@ void coordinator::resize(std::size_t size) noexcept {
   wake_if_needed(nullptr);
 }
 
-// Each of these two fences before it reads what the other writes, so the hint is never left down.
+// `note_surplus` follows a change of the count, and `confirm_surplus` clears the hint. Each fences
+// and then reads the other's word, so the hint does not stay false while the pool is overfull.
 FILCH_NOINLINE void coordinator::note_surplus() noexcept {
   full_fence();
   if (!may_have_surplus_.load(relaxed)) may_have_surplus_.store(true, relaxed);
@@ -53,8 +54,13 @@ FILCH_NOINLINE void coordinator::announce(member& me, priority level) noexcept {
   set_work_flag();
   const std::size_t backlog = me.tasks.size() + me.forks.backlog();
   const std::size_t searchers = std::clamp<std::size_t>(backlog, 1, tuning::fan_out);
-  if (wants_thread(state_.load(seq_cst), searchers))
-    wake(&me, std::min(searchers, searchers_worth_waking()), me.key);
+  if (!wants_thread(state_.load(seq_cst), searchers)) return;
+  const wake_result result = wake(&me, std::min(searchers, searchers_worth_waking()), me.key);
+  if (result != wake_result::deferred || !waiting_.any()) return;
+  // Only a parked waiter can fill the free slot. None needs this work, but one may need the next
+  // task, or the first fork of the next scope. So those are announced too.
+  me.listed_at = 0;
+  if (me.forks.backlog() == 0) me.forks.raise(fork_stack::alarm);
 }
 
 void coordinator::set_work_flag() noexcept {
@@ -68,7 +74,7 @@ bool coordinator::try_sweep(const member* me) noexcept {
     if ((seen & sweeping) != 0) return false;
   } while (!state_.compare_exchange_weak(seen, (seen | sweeping) & ~work_flag, seq_cst, relaxed));
   full_fence();  // partner: the fence in `announce`
-  if (board.sweep(me) || paused_[0].any() || paused_[1].any()) set_work_flag();
+  if (board.sweep(me) || is_any_paused()) set_work_flag();
   state_.fetch_sub(sweeping, seq_cst);
   return true;
 }
@@ -79,7 +85,7 @@ void coordinator::sweep_if_due(member& me, nanoseconds now) noexcept {
       !no_sweep_before_.compare_exchange_strong(due, now + tuning::sweep_period, relaxed)) {
     return;
   }
-  // Forks that were never announced must not wake anybody now.
+  // With the flag clear, any forks on the board were listed so as to wake nobody.
   if (may_have_work() && try_sweep(&me)) wake_if_needed(&me);
 }
 
@@ -122,25 +128,27 @@ FILCH_NOINLINE wake_result coordinator::wake(member* me, std::size_t searchers,
                                              std::size_t lead) noexcept {
   for (bool was_refused = false, found_no_vacancy = false;;) {
     std::uint64_t seen = state_.load(seq_cst);
-    if (!wants_thread(seen, searchers)) return wake_result::covered;
+    if (!wants_thread(seen, searchers)) return wake_result::settled;
 
     const bool can_start = !was_refused && (!found_no_vacancy || vacant_.any());
     choice chosen = choose(lead, can_start && may_start(seen));
     if (chosen.lead == index_set::none) {
-      if (searchers_in(seen) != 0 || !try_sweep(me)) return wake_result::covered;
+      if (searchers_in(seen) != 0 || !try_sweep(me)) return wake_result::settled;
       continue;
     }
     if (chosen.from == nullptr) {
-      // Whoever claimed the thread that was missing has changed the word.
+      // If the word has changed, another waker may have claimed the missing thread: look again.
       if (state_.load(seq_cst) != seen) continue;
       if (slots_in(seen) != 0) return wake_result::deferred;
       strand(me);
-      if (state_.load(seq_cst) == seen) return wake_result::stranded;
+      if (state_.load(seq_cst) == seen) return wake_result::settled;
       continue;
     }
-    // A thread is started only if no other can have parked since it was chosen.
-    const std::uint64_t before = state_.fetch_add(new_slot + one_searcher, seq_cst);
     const bool is_new = chosen.from == &vacant_;
+    if (is_new && is_at_spare_limit() && rely_on_lender()) return wake_result::deferred;
+    // If a slot has been taken or released since `choose`, a thread may have parked, and can be
+    // woken instead of a new one.
+    const std::uint64_t before = state_.fetch_add(new_slot + one_searcher, seq_cst);
     if (wants_thread(before, searchers) && (!is_new || before / one_slot == seen / one_slot)) {
       chosen.key = claim(chosen);
       if (chosen.key != index_set::none && rouse(me, chosen)) return wake_result::woken;
@@ -150,7 +158,8 @@ FILCH_NOINLINE wake_result coordinator::wake(member* me, std::size_t searchers,
   }
 }
 
-// Only one waiter will do, but any thread of another set. So wakers do not queue for the same one.
+// A waiter was chosen for what it needs. In the other sets any thread will do, so wakers that chose
+// the same one each take the lowest that is left.
 std::size_t coordinator::claim(const choice& chosen) noexcept {
   if (chosen.from == &waiting_) return waiting_.erase(chosen.key) ? chosen.key : index_set::none;
   for (;;) {
@@ -225,10 +234,17 @@ std::size_t coordinator::waiter_for(member& owner, const scope* origin) noexcept
   return index_set::none;
 }
 
-// While any thread runs, it will come back here, so a spare that is not plainly due is left to it.
+// At the limit on spares, or just after a refusal, a thread is started only if no slot is taken.
+// Whoever holds one will ask again when it gives that up.
 bool coordinator::may_start(std::uint64_t state) const noexcept {
   if (!may_lack_threads()) return false;
   return slots_in(state) == 0 || (!is_at_spare_limit() && !was_just_refused());
+}
+
+// Not once the pool has been stranded: that wakes every lender, and each would rely on the next.
+bool coordinator::rely_on_lender() noexcept {
+  return !lacks_threads_.load(relaxed) &&
+         lenders_.any_of(0, [&](std::size_t key) { return members_.at(key).loan.rely_if_awake(); });
 }
 
 bool coordinator::can_replace_thread() noexcept {
@@ -240,6 +256,7 @@ bool coordinator::can_replace_thread() noexcept {
 // Every waiter must now look for its own tasks, and look again after each further push.
 void coordinator::strand(const member* me) noexcept {
   while (!try_sweep(me)) platform::yield();
+  lacks_threads_.store(true, relaxed);
   stranded_.fetch_add(1, seq_cst);
   if (may_lack_threads()) return wake_every_waiter();
   waiting_.for_each(
@@ -257,6 +274,7 @@ std::size_t coordinator::first_vacant() noexcept {
 bool coordinator::start(member& thread) noexcept {
   if (members_.start_thread(thread)) {
     threads_.fetch_add(1, seq_cst);
+    lacks_threads_.store(false, relaxed);
     return true;
   }
   no_start_before_.store(platform::now() + tuning::refusal_pause, relaxed);
@@ -296,7 +314,7 @@ bool coordinator::go_idle(member& me, bool is_searching) noexcept {
   idle_.insert(me.key);
   state_.fetch_sub(one_slot + (is_searching ? one_searcher : 0), seq_cst);
   // This may well claim this very thread. A paused one gets the slot however many are searching.
-  wake(&me, paused_[0].any() || paused_[1].any() ? SIZE_MAX : 1, me.key);
+  wake(&me, is_any_paused() ? SIZE_MAX : 1, me.key);
   return true;
 }
 
@@ -354,14 +372,27 @@ void coordinator::begin_pause(member& me, const void* key, priority level) noexc
   set_work_flag();
 }
 
+void coordinator::begin_loan(member& me) noexcept {
+  me.loan.begin();
+  lenders_.insert(me.key);
+}
+
+void coordinator::end_loan(member& me) noexcept {
+  me.loan.end();
+  lenders_.erase(me.key);
+}
+
 // If no thread could be had for other work, the flag stays set and running threads push in silence.
 void coordinator::watch_for_work(member* me) noexcept {
-  if (wake_if_needed(me) == wake_result::deferred && try_sweep(me)) wake_if_needed(me);
+  if (waiting_.any() && wake_if_needed(me) == wake_result::deferred && try_sweep(me)) {
+    wake_if_needed(me);
+  }
 }
 
 bool coordinator::leave(index_set& parked, member& me) noexcept {
   if (parked.erase(me.key)) return false;
-  state_.fetch_sub(one_slot, relaxed);  // the waker's: its count as a searcher covers the change
+  // The slot that the waker took for it. No wake is needed: it still counts as a searcher.
+  state_.fetch_sub(one_slot, relaxed);
   return true;
 }
 

@@ -13,9 +13,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 
 #include "common/tuning.hpp"
 #include "sleep/work_board.hpp"
@@ -24,9 +24,8 @@ namespace filch::detail {
 
 enum class wake_result {
   woken,
-  covered,   // no thread was needed, or one is coming
-  deferred,  // none may be had now, and those that run will ask again
-  stranded   // none may be had, and none runs
+  settled,  // no thread was needed, or one is coming, or every waiter has been told that none can
+  deferred  // none may be had now, and one that is awake will ask again
 };
 
 class coordinator {
@@ -65,7 +64,7 @@ class coordinator {
     return (state_.load(relaxed) & work_flag) != 0;
   }
   wake_result wake_if_needed(member* me) noexcept {
-    return wants_thread(state_.load(seq_cst)) ? wake(me, 1, key_of(me)) : wake_result::covered;
+    return wants_thread(state_.load(seq_cst)) ? wake(me, 1, key_of(me)) : wake_result::settled;
   }
   // Clears stale listings off the board, unless that was done recently.
   void sweep_if_due(member& me, nanoseconds now) noexcept;
@@ -123,15 +122,20 @@ class coordinator {
   [[nodiscard]] index_set& paused(priority level) noexcept {
     return paused_[static_cast<std::size_t>(level)];
   }
-  // For a waiter that has just given up its slot: has others announce the work that it may need.
+  // After a waiter has parked or a slot has been lent: has running threads announce their next
+  // pushes, which a parked waiter may need.
   void watch_for_work(member* me) noexcept;
   // For one that has its own slot again. True if it was claimed: it is then searching.
   [[nodiscard]] bool leave(index_set& parked, member& me) noexcept;
 
+  // Before a waiter lends its slot, and after it has that again: see slot_loan.hpp.
+  void begin_loan(member& me) noexcept;
+  void end_loan(member& me) noexcept;
+
   // A thread inside `blocking` does not count against the limit on spares.
   void begin_blocking() noexcept { blocked_.fetch_add(1, relaxed); }
   void end_blocking() noexcept { blocked_.fetch_sub(1, relaxed); }
-  // From here on, what parked threads have made runs first whatever its priority.
+  // From here on, what parked threads have made runs before other work of their priority.
   [[nodiscard]] bool is_crowded() const noexcept { return threads() >= 2 * size(); }
   [[nodiscard]] bool is_at_spare_limit() const noexcept {
     return threads() >= 2 * size() + blocked_.load(relaxed);
@@ -185,7 +189,9 @@ class coordinator {
   [[nodiscard]] bool rouse(member* me, const choice& chosen) noexcept;
   [[nodiscard]] choice choose(std::size_t lead, bool may_start) noexcept;
   [[nodiscard]] std::size_t waiter_for(member& owner, const scope* origin) noexcept;
+  [[nodiscard]] bool is_any_paused() const noexcept { return paused_[0].any() || paused_[1].any(); }
   [[nodiscard]] bool may_start(std::uint64_t state) const noexcept;
+  [[nodiscard]] bool rely_on_lender() noexcept;
   [[nodiscard]] bool start(member& thread) noexcept;
   void unpark(member* me, member& thread, bool to_search, offer* work) noexcept;
   void set_work_flag() noexcept;
@@ -205,12 +211,14 @@ class coordinator {
   alignas(line_pair) atomic<std::size_t> threads_{0};
   atomic<std::size_t> blocked_{0};
   atomic<std::uint32_t> stranded_{0};
+  atomic<bool> lacks_threads_{false};  // it was stranded, and has started no thread since
   atomic<nanoseconds> no_start_before_{0};
   atomic<nanoseconds> no_sweep_before_{0};
 
   index_set idle_;
   index_set vacant_;
   index_set waiting_;
+  index_set lenders_;  // waiters that have lent a slot of this pool, whatever they wait for
   std::array<index_set, 2> paused_;  // low and normal
 };
 

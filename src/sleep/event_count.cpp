@@ -12,9 +12,11 @@ constinit std::array<event_count, std::size_t{1} << event_count_bits> event_coun
 
 }  // namespace
 
-event_count& event_count_for(const void* key) noexcept {
-  return event_counts[hash_address(key, event_count_bits)];
+std::size_t event_count_index(const void* key) noexcept {
+  return hash_address(key, event_count_bits);
 }
+
+event_count& event_count_at(std::size_t index) noexcept { return event_counts[index]; }
 
 FILCH_NOINLINE void wake_waiters(const void* key) noexcept { event_count_for(key).notify(); }
 

@@ -1,6 +1,7 @@
 // The one way to park a thread.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "filch/detail/latch.hpp"
@@ -18,12 +19,19 @@ class event_count {
   // Parks until `is_done` returns true. False if the time ran out first.
   template <class Condition>
   bool park_until(const Condition& is_done, nanoseconds timeout = forever) {
+    return park_until(is_done, timeout, [](std::uint32_t) {});
+  }
+
+  // The same, and gives `before_sleep` a ticket for each sleep.
+  template <class Condition, class Observer>
+  bool park_until(const Condition& is_done, nanoseconds timeout, const Observer& before_sleep) {
     const nanoseconds since = timeout != forever ? platform::now() : 0;
     for (nanoseconds left = timeout;;) {
       const std::uint32_t ticket = word_.fetch_or(marked, seq_cst) | marked;
       if (is_done()) return true;
       if (timeout != forever) left = timeout - (platform::now() - since);
       if (left <= 0) return false;
+      before_sleep(ticket);
       const trace::parked traced;
       futex_wait(word_, ticket, left);
     }
@@ -37,6 +45,11 @@ class event_count {
     }
   }
 
+  // Whether this is a ticket, and no notification has come since it was given.
+  [[nodiscard]] bool is_current(std::uint32_t ticket) const noexcept {
+    return (ticket & marked) != 0 && word_.load(relaxed) == ticket;
+  }
+
  private:
   static constexpr std::uint32_t marked = 1;  // the other bits count notifications
 
@@ -45,7 +58,11 @@ class event_count {
 
 // Where the waiters for `key` park, and `wake_waiters` finds them. These are shared by many keys
 // and never freed, so a waker needs no live object.
-[[nodiscard]] event_count& event_count_for(const void* key) noexcept;
+[[nodiscard]] std::size_t event_count_index(const void* key) noexcept;
+[[nodiscard]] event_count& event_count_at(std::size_t index) noexcept;
+[[nodiscard]] inline event_count& event_count_for(const void* key) noexcept {
+  return event_count_at(event_count_index(key));
+}
 
 void wake_every_waiter() noexcept;
 

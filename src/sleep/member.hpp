@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 
 #include "filch/detail/fork_stack.hpp"
 #include "queues/index_set.hpp"
@@ -11,6 +10,7 @@
 #include "queues/scope.hpp"
 #include "queues/task_queue.hpp"
 #include "sleep/event_count.hpp"
+#include "sleep/slot_loan.hpp"
 
 namespace filch::detail {
 
@@ -80,6 +80,7 @@ struct member {
   atomic<const void*> parked_on{nullptr};
   atomic<const void*> needs_forks_of{nullptr};
   atomic<const latch*> needs_tasks_of{nullptr};
+  slot_loan loan;
 
   // ---- Its thread's alone.
   alignas(line_pair) bool holds_slot = false;

@@ -54,7 +54,7 @@ class work_board {
   [[nodiscard]] bool sweep(const member* me) noexcept;
 
   shared_fence fence;
-  // A hint: members that have handed tasks off. They are listed as well.
+  // A hint: members that have handed tasks off and are still parked. They are listed as well.
   index_set handoffs;
 
  private:

@@ -134,7 +134,7 @@ class Fairness : public each_size {
   // A turn comes every 64 tasks for callers, and 4 or more times as rarely for workers. A waiter
   // lets 256 turns pass before it makes way.
   const std::uint64_t few_turns = 10'000 * size;
-  const std::uint64_t many_turns = 100'000 * size * size;
+  const std::uint64_t many_turns = 200'000 * size * size;
 };
 FILCH_ON_EACH_SIZE(Fairness);
 

@@ -23,14 +23,16 @@ void set_by_descendant(promise<void> done, int generations) {
   });
 }
 
-enum class queued { from_outside, from_a_task, into_a_group };
+enum class queued { from_outside, from_a_task, from_a_task_that_waits, into_a_group };
+constexpr std::array every_way{queued::from_outside, queued::from_a_task,
+                               queued::from_a_task_that_waits, queued::into_a_group};
 
 class Spares : public each_size {
  protected:
   // Runs `outer` as many tasks, all queued before any ends. It has `depth` waits inside each other.
   void expect_few_threads(const std::function<void()>& outer, std::size_t depth = 1,
                           int tasks = scaled(1000)) const {
-    for (const queued how : {queued::from_outside, queued::from_a_task, queued::into_a_group}) {
+    for (const queued how : every_way) {
       pool workers{size};
       run_many(workers, how, tasks, outer);
       // A worker is reused once its thread has retired, and one worker is the caller's.
@@ -39,10 +41,14 @@ class Spares : public each_size {
     }
   }
 
- private:
   static void run_many(pool& workers, queued how, int tasks, const std::function<void()>& outer) {
     std::atomic<int> ended{0};
-    const auto counted = [&] { outer(), ++ended; };
+    promise<void> all_ended;
+    const future<void> end = all_ended.get_future();
+    const auto counted = [&] {
+      outer();
+      if (++ended == tasks) all_ended.set_value();
+    };
     const auto submit_all = [&] {
       for (int i = 0; i < tasks; ++i) workers.submit(counted);
     };
@@ -54,6 +60,8 @@ class Spares : public each_size {
     if (how == queued::from_outside) {
       const busy_workers busy(workers);
       submit_all();
+    } else if (how == queued::from_a_task_that_waits) {
+      workers.submit([&] { submit_all(), end.wait(); });
     } else {
       how == queued::from_a_task ? workers.submit(submit_all) : workers.submit(spawn_all);
     }
@@ -99,11 +107,21 @@ TEST_P(Spares, AreFewWhenAnotherPoolWaitsForTheChild) {
   expect_few_threads([&] { other.run([child = set_by_child()] { child.wait(); }); });
 }
 
+// The pool cannot see that a blocked thread is only waiting for a core. So this counts the threads
+// that are blocked because the pool has not run their child.
 TEST_P(Spares, AreFewWithAStdFutureInsideBlocking) {
-  expect_few_threads([] {
-    std::future<void> child = submit([] {});
-    blocking([&] { child.get(); });
-  });
+  for (const queued how : every_way) {
+    pool workers{size};
+    std::atomic<int> unserved{0};
+    high_water most;
+    run_many(workers, how, scaled(1000), [&] {
+      most.record(++unserved);
+      std::future<void> child = submit([&] { --unserved; });
+      blocking([&] { child.get(); });
+    });
+    EXPECT_LE(most.most(), 3 * static_cast<int>(size) + 8)
+        << "queued in way " << static_cast<int>(how);
+  }
 }
 
 TEST_P(Spares, AreFewWithAChildOfHigherPriority) {

@@ -32,10 +32,11 @@ void free_blocks(const std::vector<void*>& blocks) {
 
 constinit std::atomic<int> slab_calls{0};
 
-// Runs a burst with `action` in the allocator, on a thread that borrows a cache and on one that has
-// its own.
+// Runs a burst with `action` in the allocator, on a thread that has its own cache and on one that
+// borrows one. Only the first gives back every block, so only then must few slabs be left.
 void burst_with(void (*action)()) {
-  for (const bool has_own_cache : {false, true}) {
+  const std::size_t before = heap_bytes();
+  for (const bool has_own_cache : {true, false}) {
     std::optional<detail::storage_keeper> keeper;
     if (has_own_cache) keeper.emplace();
     on_slab_call(action);
@@ -46,6 +47,8 @@ void burst_with(void (*action)()) {
     free_blocks(blocks);
     EXPECT_GT(slab_calls, 0) << "operator delete was not reached";
     on_slab_call(nullptr);
+    keeper.reset();
+    EXPECT_TRUE(!has_own_cache || heap_bytes() < before + 5 * mebibyte) << heap_bytes() - before;
   }
 }
 
@@ -60,14 +63,12 @@ TEST(Storage, TheAllocatorIsCalledUnderNoLock) {
 
 // The allocator uses the very size whose cache is being filled or trimmed.
 TEST(Storage, TheAllocatorMayMakeAndFreeTasks) {
-  const std::size_t before = heap_bytes();
   burst_with([] {
     static constinit thread_local bool inside = false;
     if (std::exchange(inside, true)) return;
     free_blocks(allocate_blocks(static_cast<std::size_t>(++slab_calls % 200)));
     inside = false;
   });
-  EXPECT_LT(heap_bytes(), before + 5 * mebibyte);
 }
 
 TEST(Storage, KeepsFewSlabsAfterManyThreadsFreeWhatOneMade) {
