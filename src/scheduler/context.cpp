@@ -148,7 +148,8 @@ lent_slots::lent_slots(reason why, const void* key) noexcept : why_(why), key_(k
     if (why == reason::block) sleep.begin_blocking();
     if (key != nullptr) sleep.begin_loan(me);
     sleep.release_slot(&me);
-    if (!sleep.waiting().contains(me.key)) sleep.watch_for_work(&me);  // else the waiter calls it
+    // One that waits in this pool does this itself, slot or no slot.
+    if (sleep.waiting().any() && !sleep.waiting().contains(me.key)) sleep.watch_for_work(&me);
   }
 }
 

@@ -384,7 +384,7 @@ void coordinator::end_loan(member& me) noexcept {
 
 // If no thread could be had for other work, the flag stays set and running threads push in silence.
 void coordinator::watch_for_work(member* me) noexcept {
-  if (waiting_.any() && wake_if_needed(me) == wake_result::deferred && try_sweep(me)) {
+  if (wake_if_needed(me) == wake_result::deferred && waiting_.any() && try_sweep(me)) {
     wake_if_needed(me);
   }
 }

@@ -208,6 +208,20 @@ TEST_P(Bounded, ACallerThatOnlyWaitsHoldsNoIndex) {
   });
 }
 
+// Only the parked waiter can take the inner fork, and it has had to decline many tasks before.
+TEST(BoundedPair, AParkedWaiterIsWokenForAForkThatFollowsOtherTasks) {
+  pool workers{{.threads = 2, .bounded = true}};
+  const auto stolen = [&] {
+    const std::size_t waiter = 2;  // callers are listed after the pool's threads
+    wait_until([&] { return workers.stats().workers[waiter].parks != 0; });
+    for (int i = 0; i < 100; ++i) submit([] {});
+    join_apart([] {}, [] {});
+  };
+  workers.run([&] { join_apart([] {}, stolen); });
+  workers.wait_idle();
+  EXPECT_GE(workers.stats().tasks, 102U);
+}
+
 TEST_P(Bounded, StartsNoSpareForAnyWait) {
   thread_census census;
   pool_options counted = census.options(size);

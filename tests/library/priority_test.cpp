@@ -84,6 +84,27 @@ TEST(Priority, HigherTasksStartFirstAndEqualOnesInOrder) {
   EXPECT_TRUE(std::ranges::is_sorted(order)) << testing::PrintToString(order);
 }
 
+// The worker blocks twice: with low tasks queued, and then inside a high task with a child.
+TEST(Priority, TasksKeepTheirsWhenTheirThreadBlocksAgain) {
+  constexpr int low_tasks = 1000;
+  pool workers{{.threads = 1, .bounded = true}};
+  int lows_run = 0;
+  int lows_before_child = -1;
+  const auto high_task = [&] {
+    submit([&] { lows_before_child = lows_run; });
+    blocking([] {});
+  };
+  const auto low_task = [&] {
+    for (int i = 0; i < low_tasks; ++i) submit([&] { ++lows_run; });
+    blocking([] {});
+    submit(high_task, {.priority = priority::high});
+  };
+  workers.submit(low_task, {.priority = priority::low});
+  workers.wait_idle();
+  EXPECT_EQ(lows_run, low_tasks);
+  EXPECT_EQ(lows_before_child, 0);
+}
+
 TEST(Priority, IsInheritedByEveryKindOfChild) {
   pool workers{3};
   pool other{2};

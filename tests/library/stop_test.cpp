@@ -110,6 +110,20 @@ TEST_P(Stop, WakesAWaiterWhileTheInputIsStillRunning) {
   EXPECT_EQ(runs, 0);
 }
 
+TEST_P(Stop, KeepsAWaiterFromRunningFurtherInputs) {
+  const std::stop_source stop;
+  const busy_workers busy(workers);
+  std::vector<future<void>> inputs(100);
+  for (future<void>& each : inputs) {
+    each = workers.submit([this, source = stop]() mutable { ++runs, source.request_stop(); });
+  }
+  future<void> result = workers.run([&] {
+    return when_all(std::move(inputs)).then([](auto&&...) {}, {.stop = stop.get_token()});
+  });
+  EXPECT_THROW(result.get(), cancelled);
+  EXPECT_EQ(runs, 1);
+}
+
 TEST_P(Stop, PassesDownAChainAndLeavesOtherReadersAlone) {
   std::stop_source stop;
   promise<int> input;

@@ -98,6 +98,38 @@ MODEL(coordinator, a_sweep_keeps_the_flag, brief) {
   require_a_searcher(pool, 0);
 }
 
+// At the limit on spares, the waker may leave the work to a lender that seems to be awake. That one
+// has been woken for good, or for no reason, or not at all.
+MODEL(coordinator, a_lender_is_relied_on, brief) {
+  bare_pool pool(1);
+  member& lender = pool.running_thread();
+  pool.running_thread();
+  pool.sleep.release_slot(nullptr);
+  member& spare = pool.vacant_thread();
+  detail::latch goal{1};
+  const bool opens_early = maybe();
+  const auto lend = [&] {
+    pool.sleep.begin_loan(lender);
+    pool.sleep.release_slot(&lender);
+    const auto before_sleep = [&](std::uint32_t ticket) {
+      if (lender.loan.note_ticket(&goal, ticket)) pool.sleep.wake_if_needed(&lender);
+    };
+    detail::event_count_for(&goal).park_until([&] { return goal.watch(); }, detail::forever,
+                                              before_sleep);
+    pool.sleep.take_slot();
+    pool.sleep.end_loan(lender);
+    pool.sleep.release_slot(&lender);
+  };
+  const auto wake = [&] {
+    if (opens_early) return goal.count_down();
+    for (int left = choose(3); left != 0; --left) detail::wake_waiters(&goal);
+    while (spare.mail.get() == bare_pool::state::closed) yield();
+    goal.count_down();
+  };
+  race_against_a_push(pool, lend, wake);
+  require_a_searcher(pool, 0);
+}
+
 // A waker, an offer and a borrower all want the same idle or vacant thread.
 MODEL(coordinator, one_claim_wins, brief) {
   bare_pool pool(2 + choose(2));

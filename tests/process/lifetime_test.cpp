@@ -101,6 +101,19 @@ TEST_F(Fork, AChildOfATaskOrOfABranchStartsOutsideEveryPool) {
   workers.run([&] { join_apart(fork_here, [] {}), join_apart([] {}, fork_here); });
 }
 
+TEST_F(Fork, AChildStaysOutsideWhenTheCallThatForkedReturns) {
+  pool workers{2};
+  const auto fork_in_a_nested_call = [&] {
+    std::fflush(nullptr);
+    if (const pid_t child = blocking([] { return fork(); }); child != 0) return status_of(child);
+    alarm(170);
+    require(!current_worker(), "the child is in no pool");
+    use_everything();
+    std::_Exit(0);
+  };
+  EXPECT_EQ(workers.run(fork_in_a_nested_call), 0);
+}
+
 TEST_F(Fork, AChildNeitherRunsNorWaitsForItsParentsWork) {
   bool ran = false;
   pool workers{1};

@@ -233,6 +233,23 @@ TEST(ThreadTraits, AWorkerThatStaysWorseOffRetiresOnceIdle) {
   });
 }
 
+TEST(ThreadTraits, AWorkerStaysIfTheWholeProcessWasLowered) {
+  expect_process([] {
+    drop_privilege();
+    thread_census census;
+    pool workers{census.options(1)};
+    become_background();
+    const auto is_parked_or_gone = [] {
+      return std::ranges::all_of(threads_named("filch-"), &thread_status::asleep);
+    };
+    for (int burst = 0; burst < 10; ++burst) {
+      workers.submit([] {}).wait();
+      wait_until(is_parked_or_gone);
+    }
+    require(census.started <= 2, "a thread serves more than one burst");
+  });
+}
+
 TEST(ThreadTraits, NothingIsSetIfNothingDiffers) {
   expect_process([] {
     std::vector<sock_filter> steps{{BPF_LD | BPF_W | BPF_ABS, 0, 0, offsetof(seccomp_data, nr)}};

@@ -26,6 +26,13 @@ std::atomic<std::size_t>& account_for(std::align_val_t alignment) noexcept {
   return is_slab(alignment) ? slab_bytes : other_bytes;
 }
 
+// An allocator may add as much again to a slab in order to align it, and never touches that part.
+std::size_t bytes_of(void* block, std::align_val_t alignment) noexcept {
+  constexpr std::size_t one_slab = std::size_t{64} << 10;
+  const std::size_t usable = malloc_usable_size(block);
+  return is_slab(alignment) && usable >= one_slab ? usable / one_slab * one_slab : usable;
+}
+
 void act_if_slab(std::align_val_t alignment) noexcept {
   const auto action = slab_action.load(relaxed);
   if (action != nullptr && is_slab(alignment)) action();
@@ -38,7 +45,7 @@ void* try_allocate(std::size_t size, std::align_val_t alignment) noexcept {
   void* block = nullptr;
   const auto boundary = static_cast<std::size_t>(std::max(alignment, usual));
   if (!allocations.request() || posix_memalign(&block, boundary, size) != 0) return nullptr;
-  account_for(alignment).fetch_add(malloc_usable_size(block), relaxed);
+  account_for(alignment).fetch_add(bytes_of(block, alignment), relaxed);
   return block;
 }
 
@@ -51,7 +58,7 @@ void* allocate(std::size_t size, std::align_val_t alignment) {
 void release(void* block, std::align_val_t alignment) noexcept {
   if (block == nullptr) return;
   act_if_slab(alignment);
-  account_for(alignment).fetch_sub(malloc_usable_size(block), relaxed);
+  account_for(alignment).fetch_sub(bytes_of(block, alignment), relaxed);
   std::free(block);
 }
 
