@@ -146,16 +146,33 @@ FILCH_NOINLINE wake_result coordinator::wake(member* me, std::size_t searchers,
     }
     const bool is_new = chosen.from == &vacant_;
     if (is_new && is_at_spare_limit() && rely_on_lender()) return wake_result::deferred;
-    // If a slot has been taken or released since `choose`, a thread may have parked, and can be
-    // woken instead of a new one.
-    const std::uint64_t before = state_.fetch_add(new_slot + one_searcher, seq_cst);
-    if (wants_thread(before, searchers) && (!is_new || before / one_slot == seen / one_slot)) {
-      chosen.key = claim(chosen);
-      if (chosen.key != index_set::none && rouse(me, chosen)) return wake_result::woken;
-      if (is_new) (chosen.key != index_set::none ? was_refused : found_no_vacancy) = true;
+    if (!(is_new ? take_slot_if_unchanged(seen, searchers) : take_slot_for_searcher(searchers))) {
+      continue;
     }
+    chosen.key = claim(chosen);
+    if (chosen.key != index_set::none && rouse(me, chosen)) return wake_result::woken;
+    if (is_new) (chosen.key != index_set::none ? was_refused : found_no_vacancy) = true;
     state_.fetch_sub(one_slot + one_searcher, seq_cst);
   }
+}
+
+// An addition and not a CAS, since many wakers may come at once. False if none is wanted after all.
+bool coordinator::take_slot_for_searcher(std::size_t searchers) noexcept {
+  if (wants_thread(state_.fetch_add(new_slot + one_searcher, seq_cst), searchers)) return true;
+  state_.fetch_sub(one_slot + one_searcher, seq_cst);
+  return false;
+}
+
+// The same for a thread that must be started. If a slot has been taken or released since `seen`,
+// one may have parked and can be woken instead. A failure writes nothing, or two wakers could make
+// each other fail for ever.
+bool coordinator::take_slot_if_unchanged(std::uint64_t seen, std::size_t searchers) noexcept {
+  for (std::uint64_t now = seen;
+       now / one_slot == seen / one_slot && wants_thread(now, searchers);) {
+    if (state_.compare_exchange_weak(now, now + new_slot + one_searcher, seq_cst, relaxed))
+      return true;
+  }
+  return false;
 }
 
 // A waiter was chosen for what it needs. In the other sets any thread will do, so wakers that chose
@@ -185,6 +202,7 @@ bool coordinator::rouse(member* me, const choice& chosen) noexcept {
 // For the most urgent work that some thread may run. A thread that exists comes before a new one.
 // `lead` is set if there is any work, and `from` if there is a thread for it.
 coordinator::choice coordinator::choose(std::size_t lead, bool may_start) noexcept {
+  full_fence();  // a pusher may have left its work to this thread; partner: the fence in `announce`
   choice chosen;
   const auto pick = [&](index_set& from, std::size_t key) {
     if (key != index_set::none) chosen.from = &from, chosen.key = key;
@@ -207,7 +225,8 @@ coordinator::choice coordinator::choose(std::size_t lead, bool may_start) noexce
       if (pick(idle_, idle_.next(0)) || pick(waiting_, waiter_for(owner, origin))) return true;
       // If the fork has changed, the waiters were asked about the wrong one.
       if (!owner.tasks.has(level) &&
-          owner.next_fork(owner.forks.look(), board.fence.works()) != origin) {
+          (origin == nullptr ||
+           owner.next_fork(owner.forks.look(), board.fence.works()) != origin)) {
         chosen.lead = before;
         return false;
       }

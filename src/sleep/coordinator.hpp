@@ -185,6 +185,8 @@ class coordinator {
   };
 
   wake_result wake(member* me, std::size_t searchers, std::size_t lead) noexcept;
+  [[nodiscard]] bool take_slot_for_searcher(std::size_t searchers) noexcept;
+  [[nodiscard]] bool take_slot_if_unchanged(std::uint64_t seen, std::size_t searchers) noexcept;
   [[nodiscard]] std::size_t claim(const choice& chosen) noexcept;
   [[nodiscard]] bool rouse(member* me, const choice& chosen) noexcept;
   [[nodiscard]] choice choose(std::size_t lead, bool may_start) noexcept;

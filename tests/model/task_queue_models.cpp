@@ -52,7 +52,8 @@ class fixture {
     std::array<queued_task, detail::task_deque::max_batch> batch;
     const auto room = std::span(batch).first(maybe() ? 1 : batch.size());
     const std::size_t taken =
-        maybe() ? tasks.steal_half(room) : detail::task_queue::try_steal(tasks, room);
+        maybe() ? tasks.steal_half(room)
+                : detail::task_queue::try_steal(tasks, room, [](auto) { return true; });
     for (const queued_task each : room.first(taken)) run(each);
   }
 
@@ -112,9 +113,9 @@ MODEL(task_queue, hand_off, brief) {
   fixture owner(8);
   const auto any_level = [] { return maybe() ? priority::normal : priority::high; };
   const auto make_children_and_block = [&] {
-    owner.queue.begin_children();
+    static_cast<void>(owner.queue.begin_children());
     owner.push(1, any_level()), owner.push(2);
-    static_cast<void>(owner.queue.hand_off_children(any_level()));
+    static_cast<void>(owner.queue.hand_off_children(detail::all_levels, any_level()));
     maybe() ? owner.selective_pop() : static_cast<void>(owner.pop());
   };
   const auto steal = [&] {
