@@ -13,7 +13,10 @@ namespace filch::detail {
 class node_runner {
  public:
   node_runner(graph_state& graph, worker& me, runner role) noexcept
-      : graph_(graph), stop_(graph.flow_->stop), stint_(*graph.flow_, me, role) {}
+      : graph_(graph),
+        stop_(graph.flow_->stop),
+        stint_(*graph.flow_, me, role),
+        prefetches_(std::min(pool_size(me), pool_cpus(me)) > 2) {}
 
   FILCH_FLATTEN void work(graph_node* ready) noexcept {
     do {
@@ -34,37 +37,45 @@ class node_runner {
   // share an entry, so that no shape of graph makes a deque grow.
   static constexpr std::size_t most_queued = 48;
 
-  // Cuts the list into as many even parts as there is room for, so that a long one spreads as a
-  // tree.
   void share(graph_node& list) noexcept {
-    std::size_t nodes = 1;
-    std::size_t parts = 1;
-    if (list.more != nullptr && stint_.backlog() < most_queued) {
-      for (const graph_node* each = list.more; each != nullptr; each = each->more) ++nodes;
-      parts = std::min(nodes, most_queued + 1 - stint_.backlog());
+    const std::size_t backlog = list.more != nullptr ? stint_.backlog() : most_queued;
+    queue(backlog < most_queued ? queue_parts(&list, most_queued + 1 - backlog) : list);
+  }
+
+  // Cuts the list into as many even parts as there is room for, so that a long one spreads as a
+  // tree. It queues all but the last, and returns that.
+  FILCH_NOINLINE graph_node& queue_parts(graph_node* list, std::size_t room) noexcept {
+    std::size_t nodes = 0;
+    for (const graph_node* each = list; each != nullptr; each = each->more) ++nodes;
+    for (std::size_t parts = std::min(nodes, room); parts > 1; --parts) {
+      graph_node& entry = *list;
+      const std::size_t length = nodes / parts;
+      for (std::size_t i = 1; i < length; ++i) list = list->more;
+      list = std::exchange(list->more, nullptr);
+      nodes -= length;
+      queue(entry);
     }
-    for (graph_node* rest = &list; parts != 0; --parts) {
-      graph_node& entry = *rest;
-      if (parts > 1) {
-        const std::size_t length = nodes / parts;
-        for (std::size_t i = 1; i < length; ++i) rest = rest->more;
-        rest = std::exchange(rest->more, nullptr);
-        nodes -= length;
-      }
-      if (!stint_.queue(entry)) abandon(&entry);
-    }
+    return *list;
+  }
+
+  void queue(graph_node& list) noexcept {
+    if (!stint_.queue(list)) [[unlikely]]
+      abandon(&list);
   }
 
   // Returns the nodes that it has made ready.
   FILCH_INLINE graph_node* step(graph_node& node) noexcept {
     // Each count waits for the one before, so their cache misses would not overlap by themselves.
     const node_span followers = graph_.followers(node);
-    for (const graph_node* next : followers) platform::prefetch_to_write(&next->pending);
-    if (stop_.is_due() || !(trace::is_on() ? visit_recorded(node) : visit(node))) {
+    if (prefetches_) [[unlikely]] {
+      for (const graph_node* next : followers) platform::prefetch_to_write(&next->pending);
+    }
+    if (stop_.is_due() || !(trace::is_on() ? visit_recorded(node) : visit(node))) [[unlikely]] {
       return abandon(&node);
     }
     node.changed = false;
-    if (graph_node* const head = head_to_repeat(node)) return head;
+    if (graph_node* const head = head_to_repeat(node)) [[unlikely]]
+      return head;
 
     node_list ready;
     for (graph_node* next : followers) {
@@ -89,9 +100,11 @@ class node_runner {
 
   // False if the node did not finish.
   FILCH_INLINE bool visit(graph_node& node) noexcept {
+    if (!graph_.branches_) [[likely]]
+      return call(node);
     if (is_passed_over(node)) return true;
     if (!call(node)) return false;
-    if (graph_.branches_) graph_.branches_->lead_on(node, choice_);
+    graph_.branches_->lead_on(node, choice_);
     return true;
   }
 
@@ -123,6 +136,7 @@ class node_runner {
   graph_state& graph_;
   halt& stop_;
   flow::stint stint_;
+  const bool prefetches_;  // on two cores most counts are in the cache, and it only costs time
   std::uint64_t choice_ = 0;
 };
 

@@ -112,7 +112,9 @@ class graph_state {
 
   // The nodes that count `node` among their predecessors.
   [[nodiscard]] node_span followers(const graph_node& node) const noexcept {
-    return branches_ ? branches_->followers(node) : node.successors();
+    if (branches_) [[unlikely]]
+      return branches_->followers(node);
+    return node.successors();
   }
   [[nodiscard]] graph_node* arm_all() noexcept;
   [[nodiscard]] graph_node* arm_changed() noexcept;

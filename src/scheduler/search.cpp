@@ -150,7 +150,7 @@ found_work search::oldest_task(search_memory::rotation& next, index_set::filter 
 
 found_work search::steal(nanoseconds now) noexcept {
   now_ = now;
-  expects_forks_ = false;
+  expects_forks_ = has_passed_over_ = false;
   if (goal_ != nullptr) {
     if (const found_work found = follow_thieves()) return found;
   }
@@ -162,7 +162,7 @@ found_work search::steal(nanoseconds now) noexcept {
     const found_work found = steal_at(level, tuning::threads_per_look);
     if (found || me_.stats.steal_attempts.get() != attempts) return found;
   }
-  if (is_counted_) me_.pool.sleep.sweep_if_due(me_, now);
+  if (is_counted_ && has_passed_over_) me_.pool.sleep.sweep_if_due(me_, now);
   return {};
 }
 
@@ -204,7 +204,7 @@ found_work search::steal_at(priority level, std::size_t most_victims) noexcept {
       from = found ? key : key + 1;
       return is_over;
     };
-    if (!found) listed.any_of(from, try_and_advance, whose);
+    if (!found) has_passed_over_ |= listed.any_of(from, try_and_advance, whose);
   };
 
   const bool are_callers_first = is_turn_of_callers(me_.searching.looks);

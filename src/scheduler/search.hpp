@@ -128,6 +128,7 @@ class search {
   bool was_open_ = false;  // its mailbox, before this attempt
   bool has_met_paused_ = false;
   bool expects_forks_ = false;
+  bool has_passed_over_ = false;  // the board lists more victims than the last look could try
   std::optional<task_queue::mark> descendants_from_;  // of a handed-off task that it has run
   nanoseconds now_ = 0;                               // as of this look
   unsigned turns_declined_ = 0;

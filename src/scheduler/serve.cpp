@@ -76,8 +76,7 @@ class server {
       if (const found_work found = search_.take_turn()) return run_stolen(found, since);
       if (me_.mail.peek() != nullptr) me_.searching.picks = tuning::fairness_period;
     }
-    // With a slot free and no searcher counted, the next push would wake a thread for nothing.
-    if (!is_in_team_ && sleep_.has_free_slot() && sleep_.searchers() == 0)
+    if (!is_in_team_ && sleep_.would_wake_for_nothing())
       static_cast<void>(search_.try_to_be_counted());
     // A look would slow down the loop whose share has just ended, and the next one.
     nanoseconds next_look = since + (is_in_team_ ? tuning::least_share : search_.pause_after(0));
@@ -97,7 +96,8 @@ class server {
           return false;
         until = now + me_.idle_spin.get();
       }
-      next_look = now + search_.pause_after(now - since);
+      // A caller that runs one task after another leaves its slot free only for a moment.
+      next_look = surplus_since_ != 0 ? now : now + search_.pause_after(now - since);
     }
   }
 

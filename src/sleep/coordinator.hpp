@@ -75,6 +75,12 @@ class coordinator {
 
   // False if enough threads are searching already.
   [[nodiscard]] bool start_searching() noexcept;
+  // Whether a thread may be woken because one that searches is not counted. With more threads than
+  // cores even a brief search can last a time slice, and outlast the searches that are counted.
+  [[nodiscard]] bool would_wake_for_nothing() const noexcept {
+    const std::uint64_t state = state_.load(relaxed);
+    return !is_full(state) && (searchers_in(state) == 0 || slots_in(state) > cpus_);
+  }
   // Wakes up to `helpers` more threads, who look at `lead` first.
   void stop_searching(member& me, std::size_t helpers, std::size_t lead) noexcept;
   [[nodiscard]] std::size_t searchers() const noexcept {
