@@ -49,7 +49,7 @@ inline constexpr nanoseconds sweep_period = 2 * millisecond;
 // thief whose recent steals ran for less time than that doubles its pause between looks.
 inline constexpr nanoseconds steal_cost = microsecond;
 inline constexpr nanoseconds task_move_cost = 250;
-inline constexpr nanoseconds most_steal_profit = 100 * microsecond;
+inline constexpr nanoseconds most_steal_profit = 10 * microsecond;
 inline constexpr nanoseconds shortest_patience = 200;
 inline constexpr nanoseconds longest_patience = 25 * microsecond;
 

@@ -28,6 +28,7 @@ class patience {
  public:
   [[nodiscard]] nanoseconds get() const noexcept { return pause_; }
 
+  [[nodiscard]] bool is_losing() const noexcept { return pause_ != tuning::shortest_patience; }
   // Whether the thief's steals have long been losses, so that it should take only a sample.
   [[nodiscard]] bool is_exhausted() const noexcept { return pause_ == tuning::longest_patience; }
 
@@ -51,8 +52,8 @@ class patience {
 };
 
 // When idle thieves last asked one worker for its private forks. A request costs that worker a few
-// cache misses, so the pause between them doubles until one leads to a steal. Races only blur the
-// times.
+// cache misses, so the pause between them doubles until one leads to a steal by a thief whose
+// steals pay. Races only blur the times.
 class request_log {
  public:
   [[nodiscard]] bool allows_request(nanoseconds now) const noexcept {

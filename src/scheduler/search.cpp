@@ -306,7 +306,7 @@ found_work search::steal_fork(worker& victim, fork_stack::view seen) noexcept {
   if (!victim.forks.steal(seen)) return end_attempt(victim, {});
   victim.thieves[seen.top() % victim.thieves.size()].store(static_cast<std::uint32_t>(me_.key),
                                                            relaxed);
-  victim.asked.note_steal();
+  if (!me_.searching.pace.is_losing()) victim.asked.note_steal();
   // In a large pool, other thieves will want the first forks of the stolen job.
   if (me_.pool.sleep.width() > 2 && me_.forks.raise(fork_stack::wanted)) me_.asked.note_raised();
   return end_attempt(victim, {.fork = oldest});

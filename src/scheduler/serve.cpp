@@ -55,7 +55,8 @@ class server {
     return stays;
   }
 
-  bool run_stolen(const found_work& found, nanoseconds since) noexcept {
+  bool run_stolen(const found_work& found) noexcept {
+    const nanoseconds since = platform::now();  // a long look is no sign of a good steal
     const std::size_t moved = search_.tasks_moved();
     found.run(me_, runner::idle_worker);
     const bool stays = run_own_tasks();
@@ -73,7 +74,7 @@ class server {
     const nanoseconds since = platform::now();
     // Offers come first, but a stream of them must not starve queued tasks.
     if (search_.is_turn_due() && !sleep_.has_surplus()) {
-      if (const found_work found = search_.take_turn()) return run_stolen(found, since);
+      if (const found_work found = search_.take_turn()) return run_stolen(found);
       if (me_.mail.peek() != nullptr) me_.searching.picks = tuning::fairness_period;
     }
     if (!is_in_team_ && sleep_.would_wake_for_nothing())
@@ -87,7 +88,7 @@ class server {
       if (now < next_look && now >= since) continue;
       if (is_surplus()) return false;
       if (may_steal(now - since)) {
-        if (const found_work found = search_.steal(now)) return run_stolen(found, now);
+        if (const found_work found = search_.steal(now)) return run_stolen(found);
         if (search_.has_met_paused()) return false;
       }
       if (now >= until || now < since || me_.pool.is_stopping()) {

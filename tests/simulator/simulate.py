@@ -7,10 +7,11 @@ from itertools import product
 from pathlib import Path
 
 from charts import draw
-from runs import Programs, markdown
+from runs import Programs, Results, markdown
 from targets import FEW_CORES, LOGARITHMIC, TARGET_CORES, TARGETS, Curve, growth
 
 CORES = [2, 4, 8, 16, 32, 64, 128, 256]
+VERDICT_SEEDS = 5  # a verdict is that of the median run
 SCHEDULERS = ["filch", "one-queue", "mutex-deques"]
 COUNTS = ["threads_used", "heavy_fences", "wakes", "parks", "threads_started", "misses"]
 
@@ -24,7 +25,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--only", default="", help="the scenarios with this in their names")
     parser.add_argument("--quick", action="store_true", help="only filch's targets, and no chart")
     parser.add_argument("--costs", help="a file of costs to use in place of costs.txt")
-    parser.add_argument("--seed", default="1")
+    parser.add_argument("--seed", type=int, default=1, help="the first seed")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
     if not any(arguments.only in name for name in TARGETS):
@@ -34,7 +35,17 @@ def parse_arguments() -> argparse.Namespace:
 
 def simulate(arguments: argparse.Namespace) -> Table:
     programs = Programs(arguments.build)
-    options = ["--seed", arguments.seed, *(["--costs", arguments.costs] if arguments.costs else [])]
+    costs = ["--costs", arguments.costs] if arguments.costs else []
+
+    def median_run(run: tuple[int, str, str]) -> Results:
+        cores, scenario, scheduler = run
+        count = VERDICT_SEEDS if scheduler == "filch" and cores == TARGET_CORES else 1
+        results = [
+            programs.simulated(scenario, scheduler, cores, "--seed", str(seed), *costs)
+            for seed in range(arguments.seed, arguments.seed + count)
+        ]
+        return sorted(results, key=lambda result: result["figure"])[count // 2]
+
     scenarios = [name for name in TARGETS if arguments.only in name]
     schedulers = SCHEDULERS[:1] if arguments.quick else SCHEDULERS
     core_counts = [FEW_CORES, TARGET_CORES] if arguments.quick else CORES
@@ -42,7 +53,7 @@ def simulate(arguments: argparse.Namespace) -> Table:
     runs = list(product(reversed(core_counts), scenarios, schedulers))
     table: Table = {name: {scheduler: {} for scheduler in schedulers} for name in scenarios}
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        results = pool.map(lambda run: programs.simulated(run[1], run[2], run[0], *options), runs)
+        results = pool.map(median_run, runs)
         for (cores, scenario, scheduler), result in zip(runs, results, strict=True):
             table[scenario][scheduler][cores] = result
     return table
