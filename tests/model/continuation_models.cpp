@@ -5,6 +5,7 @@
 #include "filch/promise.hpp"
 #include "filch/task.hpp"
 #include "filch/when.hpp"
+#include "scheduler/interface.hpp"
 #include "support.hpp"
 
 namespace model {
@@ -113,6 +114,15 @@ MODEL(continuation, outlives_its_pool, usual) {
   const auto follow = [&] { other.run([&] { std::move(input).then(step(task)).wait(); }); };
   concurrently(follow, [&] { pool.reset(); });
   task.check();
+}
+
+// As when a stop cancels a continuation whose waiter has parked on an input that never finishes.
+MODEL(continuation, an_interruption_ends_a_wait, few) {
+  filch::detail::latch never{1};
+  const filch::detail::interruption stop;
+  concurrently([&] { filch::detail::wait_for_others(never, &stop); },
+               [] { filch::detail::interruption::raise(); });
+  require(stop.has_come() && !never.is_open(), "the wait ended for another reason");
 }
 
 filch::task<int> add_one(filch::pool& pool, work& task) {

@@ -174,7 +174,9 @@ def hunt(
     catchers = read_catchers()
     for change in changes:
         if (model := catchers.get(change.name, "")) in reach and change.name not in listed:
-            caught.update(culprits(models, model, models.seeds(model, 0, CATCHER_PERCENT), [change]))
+            caught.update(
+                culprits(models, model, models.seeds(model, 0, CATCHER_PERCENT), [change])
+            )
     for start, end in pairwise([0, *FIRST_ROUNDS, *range(100, 100 * effort + 1, 100)]):
         for model in sorted(reach, key=lambda name: len(reach[name])):
             due = [
