@@ -39,13 +39,14 @@ void put_back(worker& me, queued_task entry) noexcept {
 // Where the first task of `goal`, or of any goal, lies in the pool. It may read all that is queued.
 struct sighting {
   sighting(scheduler& pool, const latch* goal, const member* except = nullptr) noexcept {
+    const auto holds_one = [&](task_deque& each) {
+      for (position = 0; const auto entry = each.peek(position); ++position) {
+        if (goal == nullptr || entry->goal == goal) return tasks = &each, true;
+      }
+      return false;
+    };
     pool.sleep.board.any_member([&](member& owner) {
-      return &owner != except && std::ranges::any_of(owner.tasks.deques(), [&](task_deque& each) {
-        for (position = 0; const auto entry = each.peek(position); ++position) {
-          if (goal == nullptr || entry->goal == goal) return tasks = &each, true;
-        }
-        return false;
-      });
+      return &owner != except && std::ranges::any_of(owner.tasks.deques(), holds_one);
     });
   }
 
@@ -117,7 +118,7 @@ class waiter {
   }
 
   bool run_own_tasks() noexcept {
-    if (terms_.wanted.tasks_of == nullptr) return false;
+    if (me_ == nullptr || terms_.wanted.tasks_of == nullptr) return false;
     bool has_run = false;
     while (const found_work found = search_->own_work()) {
       run(found);
@@ -139,7 +140,7 @@ class waiter {
 
   // False if the spin ran out with the latch shut and nothing run.
   bool spin() noexcept {
-    const bool may_steal = terms_.wanted.forks_of != nullptr;
+    const bool may_steal = me_ != nullptr && terms_.wanted.forks_of != nullptr;
     const nanoseconds budget = me_ != nullptr ? me_->wait_spin.get() : tuning::shortest_spin;
     const auto pause = [&](nanoseconds spun) { return search_ ? search_->pause_after(spun) : 0; };
     since_ = platform::now();
@@ -169,7 +170,7 @@ class waiter {
     }
     if (me_ != nullptr) {
       search_->stop();
-      sleep->begin_waiting(*me_, &goal_, me_->scopes.reserve() ? terms_.wanted : needs{});
+      me_->pool.sleep.begin_waiting(*me_, &goal_, me_->scopes.reserve() ? terms_.wanted : needs{});
       me_->stats.parks.add();
     }
     helping_.reset();
@@ -178,7 +179,7 @@ class waiter {
       const lent_slots lent(lent_slots::reason::wait, &goal_);
       if (sleep != nullptr) sleep->watch_for_work(me_);
       const auto is_claimed = [&] {
-        return me_ != nullptr && !sleep->waiting().contains(me_->key);
+        return me_ != nullptr && !me_->pool.sleep.waiting().contains(me_->key);
       };
       is_stranded_ = false;
       is_in_time = event_count_for(&goal_).park_until(
@@ -189,7 +190,7 @@ class waiter {
           terms_.timeout, [&](std::uint32_t ticket) { lent.note_ticket(ticket); });
     }
     if (me_ != nullptr) {
-      if (sleep->leave(sleep->waiting(), *me_)) search_->note_woken();
+      if (me_->pool.sleep.leave(me_->pool.sleep.waiting(), *me_)) search_->note_woken();
       me_->wait_spin.learn(platform::now() - since_);
     }
     return is_in_time;
