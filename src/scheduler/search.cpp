@@ -127,8 +127,12 @@ found_work search::oldest_task(search_memory::rotation& next, index_set::filter 
   for (std::size_t left = highest_first.size(); !found && left != 0; --left) {
     next.level = (next.level + 1) % highest_first.size();
     const priority level = highest_first[next.level];
-    // More work of a priority that is paused might pause too, and would need yet another spare.
-    if (level != priority::high && sleep.paused(level).any() && sleep.is_at_spare_limit()) continue;
+    // More work of a priority that is paused would have to pause too. With no thread to stand in,
+    // it would keep its slot from the urgent work.
+    if (level != priority::high && sleep.paused(level).any() && sleep.is_at_spare_limit() &&
+        !sleep.is_any_thread_idle()) {
+      continue;
+    }
     std::size_t tries = tuning::callers_per_look;
     const auto try_victim = [&](std::size_t key) {
       next.next_key[next.level] = key + 1;

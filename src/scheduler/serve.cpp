@@ -11,7 +11,8 @@ class server {
  public:
   explicit server(worker& me) noexcept : me_(me), sleep_(me.pool.sleep), search_(me) {
     if (std::exchange(me.woken_to_search, false)) search_.note_woken();
-    me.searching.picks = 0;  // it was woken for the most urgent work, not for a fair turn
+    // It was woken for the most urgent work, so a fair turn that is due comes after that.
+    me.searching.picks = std::min(me.searching.picks, tuning::fairness_period - 3);
   }
 
   void run() noexcept {

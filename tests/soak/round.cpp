@@ -99,7 +99,7 @@ std::uint64_t most_threads(std::size_t size, bool is_bounded, std::uint64_t spar
 bool probe_beside(pool& home, random_source& random, countdown& started,
                   const std::atomic<std::size_t>& running, soak_totals& totals) {
   const auto any_priority = [&] { return static_cast<priority>(random.below(3)); };
-  background endless(home, random.one_in(2) ? priority::normal : any_priority());
+  background endless(home, random.one_in(2) ? priority::normal : any_priority(), running);
   started.arrive();
   for (int least = 8; least > 0 || running != 0; --least, ++totals.probes) {
     const priority level = any_priority();
