@@ -63,8 +63,9 @@ FILCH_NOINLINE queued_task search::buried_task() noexcept {
 // that finds none the next one must wait.
 FILCH_NOINLINE found_work search::urgent_work(priority own_level) noexcept {
   if (descendants_from_) {
-    if (const queued_task descendant = me_.tasks.pop_above(*descendants_from_)) return {descendant};
-    descendants_from_.reset();
+    const queued_task descendant = me_.tasks.pop_above(*descendants_from_);
+    if (!descendant) descendants_from_.reset();
+    return {.task = descendant};
   }
   nanoseconds& not_before = me_.searching.no_glance_before;
   const nanoseconds now = now_ = platform::now();
@@ -105,6 +106,11 @@ bool search::is_turn_of_callers(std::size_t& occasions) const noexcept {
 FILCH_NOINLINE found_work search::take_turn() noexcept {
   search_memory& memory = me_.searching;
   memory.picks = 0;
+  // What a handed-off task spawns may put one turn off, but no more, as it may never end.
+  if (descendants_from_ && !std::exchange(has_put_off_turn_, true)) {
+    memory.picks = tuning::fairness_period / 2;
+    return {};
+  }
   descendants_from_.reset();
   if (me_.tasks.top_level() == priority::normal) me_.tasks.trim();
   const std::size_t size = me_.tasks.size();
@@ -155,6 +161,7 @@ found_work search::oldest_task(search_memory::rotation& next, index_set::filter 
 found_work search::steal(nanoseconds now) noexcept {
   now_ = now;
   expects_forks_ = has_passed_over_ = false;
+  descendants_from_.reset();
   if (goal_ != nullptr) {
     if (const found_work found = follow_thieves()) return found;
   }
@@ -248,7 +255,7 @@ found_work search::steal_handed_off(priority level) noexcept {
   });
   if (latest == nullptr) return {};
   const found_work found = steal_task(*latest, latest->tasks.handed_off());
-  if (found && is_crowded) descendants_from_ = me_.tasks.ends();
+  if (found && is_crowded) descendants_from_ = me_.tasks.ends(), has_put_off_turn_ = false;
   return found;
 }
 

@@ -78,6 +78,8 @@ class search {
 
   // Whether an idle worker has come upon a paused thread, and should leave it the slot.
   [[nodiscard]] bool has_met_paused() const noexcept { return has_met_paused_; }
+  // Whether `own_work` gives only what a handed-off task has spawned, which a parked thread needs.
+  [[nodiscard]] bool is_finishing_handoff() const noexcept { return descendants_from_.has_value(); }
   // For a waiter: fair turns at which it had to leave a task where it was.
   [[nodiscard]] unsigned turns_declined() const noexcept { return turns_declined_; }
   // Tasks that the last steal moved.
@@ -130,7 +132,8 @@ class search {
   bool expects_forks_ = false;
   bool has_passed_over_ = false;  // the board lists more victims than the last look could try
   std::optional<task_queue::mark> descendants_from_;  // of a handed-off task that it has run
-  nanoseconds now_ = 0;                               // as of this look
+  bool has_put_off_turn_ = false;
+  nanoseconds now_ = 0;  // as of this look
   unsigned turns_declined_ = 0;
   std::size_t tasks_moved_ = 0;
 };

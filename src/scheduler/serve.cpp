@@ -43,7 +43,7 @@ class server {
   bool run_own_tasks() noexcept {
     bool stays = true;
     while (me_.mail.get() == state::between) {
-      stays = !is_surplus();
+      stays = search_.is_finishing_handoff() || !is_surplus();
       if (const found_work found = stays ? search_.own_work() : found_work{}) {
         found.run(me_, runner::idle_worker);
       } else {

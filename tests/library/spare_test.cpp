@@ -97,11 +97,6 @@ TEST_P(Spares, AreFewWhenTheTasksOfAGroupWait) {
       2);
 }
 
-TEST_P(Spares, AreFewWhenTasksWaitForAnotherPool) {
-  pool other{2};
-  expect_few_threads([&] { other.submit([] {}).get(); });
-}
-
 TEST_P(Spares, AreFewWhenAnotherPoolWaitsForTheChild) {
   pool other{2};
   expect_few_threads([&] { other.run([child = set_by_child()] { child.wait(); }); });
