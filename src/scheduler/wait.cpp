@@ -112,9 +112,11 @@ class waiter {
 
   // A caller takes a slot only once it has something to run.
   void run(const found_work& found) noexcept {
+    // NOLINTBEGIN(clang-analyzer-core.NonNullParamChecker): only a waiter with a worker finds work
     if (!helping_) helping_.emplace(*me_);
     search_->stop();
     found.run(*me_, runner::waiter);
+    // NOLINTEND(clang-analyzer-core.NonNullParamChecker)
   }
 
   bool run_own_tasks() noexcept {
