@@ -124,7 +124,14 @@ def build_earlier(commit: str, jobs: int) -> None:
         archive = tree / "source.tar"
         attempt("git", "-C", SOURCE.parent, "archive", "--output", archive, name.strip())
         shutil.unpack_archive(archive, tree)
-    _cmake("-S", tree / "bench", "-B", tree / "build", "--log-level=ERROR", "-DCMAKE_BUILD_TYPE=Release")
+    _cmake(
+        "-S",
+        tree / "bench",
+        "-B",
+        tree / "build",
+        "--log-level=ERROR",
+        "-DCMAKE_BUILD_TYPE=Release",
+    )
     _cmake("--build", tree / "build", "--parallel", str(jobs), "--target", "bench-filch")
     shutil.copy2(tree / "build" / "bin" / "filch", BIN / EARLIER)
 
