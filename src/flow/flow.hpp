@@ -18,7 +18,9 @@ struct halt {
   explicit halt(std::stop_token stop) noexcept : token(std::move(stop)) {}
 
   [[nodiscard]] FILCH_INLINE bool is_due() const noexcept {
-    return error.failed() || token.stop_requested();
+    if (token.stop_possible()) [[unlikely]]
+      return error.failed() || token.stop_requested();
+    return error.failed();
   }
 
   // For a handler: keeps the exception if it is the first, and returns false.

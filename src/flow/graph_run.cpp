@@ -70,9 +70,10 @@ class node_runner {
     if (prefetches_) [[unlikely]] {
       for (const graph_node* next : followers) platform::prefetch_to_write(&next->pending);
     }
-    if (stop_.is_due() || !(trace::is_on() ? visit_recorded(node) : visit(node))) [[unlikely]] {
+    if (stop_.is_due()) [[unlikely]]
       return abandon(&node);
-    }
+    if (!(trace::is_on() ? visit_recorded(node) : visit(node))) [[unlikely]]
+      return abandon(&node);
     node.changed = false;
     if (graph_node* const head = head_to_repeat(node)) [[unlikely]]
       return head;

@@ -52,11 +52,11 @@ FILCH_NOINLINE bool pause_if_outranked(worker& me, priority mine) noexcept {
 }  // namespace
 
 bool give_way(worker& me) noexcept {
-  if (thread_priority == priority::normal && me.pool.sleep.board[priority::high].is_surely_empty())
-      [[likely]] {
-    return false;
+  const bool is_any_high = !me.pool.sleep.board[priority::high].is_surely_empty();
+  if (is_any_high | (thread_priority != priority::normal)) [[unlikely]] {  // one branch, not two
+    return pause_if_outranked(me, thread_priority);
   }
-  return pause_if_outranked(me, thread_priority);
+  return false;
 }
 
 FILCH_NOINLINE bool is_wanted_elsewhere(worker& me) noexcept {
