@@ -19,6 +19,7 @@ add_library(filch
   scheduler/context.cpp
   scheduler/dispatch.cpp
   scheduler/idleness.cpp
+  scheduler/peer_wait.cpp
   scheduler/pool.cpp
   scheduler/priority.cpp
   scheduler/process.cpp
@@ -32,6 +33,8 @@ add_library(filch
   tasks/blocking.cpp
   tasks/join.cpp
   tasks/task_group.cpp
+  teams/barrier.cpp
+  teams/team.cpp
   topology/cpu_choice.cpp
   topology/layout.cpp
   topology/sizing.cpp)

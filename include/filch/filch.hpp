@@ -2,6 +2,7 @@
 #pragma once
 
 #include "filch/algorithm.hpp"
+#include "filch/barrier.hpp"
 #include "filch/blocking.hpp"
 #include "filch/count.hpp"
 #include "filch/errors.hpp"
@@ -20,7 +21,9 @@
 #include "filch/promise.hpp"
 #include "filch/task.hpp"
 #include "filch/task_group.hpp"
+#include "filch/team.hpp"
 #include "filch/trace.hpp"
+#include "filch/wait_until.hpp"
 #include "filch/when.hpp"
 #include "filch/work_stealing_deque.hpp"
 #include "filch/zone.hpp"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <exception>
+#include <utility>
 
 #include "filch/detail/seam.hpp"
 
@@ -23,6 +24,13 @@ class first_error {
 
   void rethrow() const {
     if (error_) std::rethrow_exception(error_);
+  }
+
+  // The same, and it may then be used again.
+  void rethrow_and_reset() {
+    if (!error_) return;
+    failed_.store(false, relaxed);
+    std::rethrow_exception(std::exchange(error_, nullptr));
   }
 
  private:

@@ -43,6 +43,15 @@ inline constexpr nanoseconds brief_search = 5 * microsecond;
 // In a pool that is never idle, the board is swept at most this often: about 0.2% of its time.
 inline constexpr nanoseconds sweep_period = 2 * millisecond;
 
+// ---- Waiting for peers
+
+// A peer on a core of its own has often come by now. After that, it may be waiting for this core.
+inline constexpr nanoseconds pause_before_yield = 3 * microsecond;
+// A yield that finds no other thread to run takes about 1 us.
+inline constexpr nanoseconds idle_yield = 3 * microsecond;
+// Every member waits for one that must be woken, so a team spins for longer than a pool does.
+inline constexpr nanoseconds longest_peer_spin = 500 * microsecond;
+
 // ---- Stealing
 
 // A look costs the victim a cache miss, a steal several, and each task that moves two or three. A

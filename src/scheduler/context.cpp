@@ -16,6 +16,8 @@ bool is_inherited(const scheduler& pool) noexcept { return pool.is_inherited(); 
 scheduler& successor_of(const scheduler& pool) { return pool.successor(); }
 std::uint32_t process_generation() noexcept { return forks_so_far; }
 
+bool is_bounded(const scheduler& pool) noexcept { return pool.options.bounded; }
+
 scheduler& pool_of(const worker& me) noexcept { return me.pool; }
 std::size_t pool_size(const worker& me) noexcept { return me.pool.sleep.size(); }
 std::size_t pool_cpus(const worker& me) noexcept { return me.pool.where.cpus(); }

@@ -35,6 +35,7 @@ enum class help {
 [[nodiscard]] scheduler& successor_of(const scheduler& pool);
 // Changes only in a forked child.
 [[nodiscard]] std::uint32_t process_generation() noexcept;
+[[nodiscard]] bool is_bounded(const scheduler& pool) noexcept;
 
 [[nodiscard]] scheduler& pool_of(const worker& me) noexcept;
 [[nodiscard]] std::size_t pool_size(const worker& me) noexcept;
@@ -64,6 +65,7 @@ class context {
   [[nodiscard]] static worker* current() noexcept {
     return innermost_ != nullptr ? &innermost_->me : nullptr;
   }
+  [[nodiscard]] bool is_innermost() const noexcept { return innermost_ == this; }
   [[nodiscard]] static worker* find(const scheduler& pool) noexcept;
   // For a forked child, which must not come back to its parent's pools when a context ends.
   static void forget_all() noexcept;
@@ -265,6 +267,14 @@ enum class reach { awake, parked_if_room, parked };
 // False if the thread has claimed the offer.
 [[nodiscard]] bool take_back_offer(worker& target, offer& work) noexcept;
 
+// ---- Threads that are dedicated to one job. Defined in scheduler.cpp.
+
+// Starts a thread of the pool that holds a slot, runs `entry` and ends. It takes no other work, and
+// is not among the threads that the pool counts on. Returns the key with which `notify_all` wakes
+// it from `rest_until`, or null if the system refuses.
+[[nodiscard]] const void* dedicate_thread(scheduler& pool, platform::thread_entry entry,
+                                          std::size_t stack_size) noexcept;
+
 // ---- Wait. Defined in wait.cpp.
 
 // Lets a wait end early. `raise` ends every wait whose `interruption` was made before that call, so
@@ -298,6 +308,12 @@ void wake_if_needed(worker& me) noexcept;
 // For one who will not wait through filch, and so cannot ask again: sees to it that the pool has
 // another thread until its tasks have run, or else calls `fallback` to run them.
 void secure_thread(worker& me, function_ref<> fallback);
+
+// ---- Wait for peers: threads that run beside this one. Defined in peer_wait.cpp.
+
+// As `filch::wait_until`, for a dedicated thread between two pieces of work. False if the pool is
+// being destroyed, and the thread must end.
+[[nodiscard]] bool rest_until(function_ref<bool&> check) noexcept;
 
 // ---- Yield. Defined in priority.cpp.
 

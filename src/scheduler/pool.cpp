@@ -88,7 +88,7 @@ void pool::resize(count threads) {
 void pool::wait_idle() {
   // Inside `run` alone, no work of the pool is beneath this call, unless a task has lent its index.
   const detail::worker* const me = detail::context::find(core());
-  if (me != nullptr && (!me->scopes.empty() || me->pool.options.bounded)) {
+  if (me != nullptr && (!me->scopes.empty() || me->is_dedicated() || me->pool.options.bounded)) {
     detail::raise_misuse("wait_idle was called from inside the pool's own work");
   }
   detail::wait_until_idle(core());

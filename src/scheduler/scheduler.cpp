@@ -89,14 +89,17 @@ pool_stats scheduler::stats() const {
 // ---- The life of a thread.
 
 bool scheduler::start_thread(member& vacant) noexcept {
+  return start_thread(static_cast<worker&>(vacant), 0);
+}
+
+bool scheduler::start_thread(worker& claimed, std::size_t stack_size) noexcept {
   const auto run = [](void* argument) noexcept {
     auto& self = *static_cast<worker*>(argument);
     self.pool.thread_main(self);
   };
-  auto& claimed = static_cast<worker&>(vacant);
   live_threads_.add();
   full_fence();  // `end_threads` waits for this thread, or this sees that it is stopping
-  const auto stack_size = static_cast<std::size_t>(options.stack_size.value());
+  stack_size = std::max(stack_size, static_cast<std::size_t>(options.stack_size.value()));
   const auto thread =
       is_stopping() ? std::nullopt : platform::start_thread({run, &claimed}, stack_size);
   if (!thread) return live_threads_.count_down(), false;
@@ -148,15 +151,27 @@ void scheduler::thread_main(worker& me) noexcept {
     tasks.track(me);
     trace::note_worker();
     if (options.on_start) options.on_start(me.id);
-    do {
-      where.settle(me.rank);
-      serve(me);
-    } while (park_idle(me, !is_fit                  ? 0
-                           : me.rank < sleep.size() ? tuning::worker_lifetime
-                                                    : tuning::spare_lifetime));
+    if (me.is_dedicated()) {
+      me.dedicated_to.run(me.dedicated_to.argument);
+      me.dedicated_to = {};
+      sleep.board.withdraw(me);
+      me.holds_slot = false;
+      sleep.release_slot(&me);
+    } else {
+      serve_until_retired(me, is_fit);
+    }
     if (options.on_stop) options.on_stop(me.id);
   }
   retire(me);
+}
+
+void scheduler::serve_until_retired(worker& me, bool is_fit) noexcept {
+  do {
+    where.settle(me.rank);
+    serve(me);
+  } while (park_idle(me, !is_fit                  ? 0
+                         : me.rank < sleep.size() ? tuning::worker_lifetime
+                                                  : tuning::spare_lifetime));
 }
 
 // False if the thread is to end.
@@ -209,12 +224,43 @@ void scheduler::retire(worker& me) noexcept {
   if (previous) platform::join_thread(*previous);
 }
 
+// ---- Dedicated threads.
+
+// The ranks below the present size are left for loops, which offer their shares to those. The
+// mailbox says `busy` for the thread's whole life.
+worker* scheduler::dedicate_thread(platform::thread_entry entry, std::size_t stack_size) noexcept {
+  for (std::size_t rank = sleep.size(); rank < max_pool_size; ++rank) {
+    worker* const candidate = thread_at(rank);
+    if (candidate == nullptr) break;
+    if (!sleep.claim_vacant(*candidate)) continue;
+    candidate->dedicated_to = entry;
+    if (!start_thread(*candidate, stack_size)) {
+      candidate->dedicated_to = {};
+      sleep.note_retired(*candidate);
+      sleep.release_slot(nullptr);
+      break;
+    }
+    static_cast<void>(candidate->mail.change(mailbox::state::closed, mailbox::state::busy));
+    candidate->parker.notify();
+    return candidate;
+  }
+  return nullptr;
+}
+
+const void* dedicate_thread(scheduler& pool, platform::thread_entry entry,
+                            std::size_t stack_size) noexcept {
+  return pool.dedicate_thread(entry, stack_size);
+}
+
 // ---- The end of the pool.
 
 void scheduler::end_threads() noexcept {
   stopping_.store(true, relaxed);
   full_fence();  // partners: the fence in `start_thread`, and a thread's mark on its parker
-  for (worker* each : workers.threads()) each->parker.notify();
+  for (worker* each : workers.threads()) {
+    each->parker.notify();
+    event_count_for(each).notify();  // where a dedicated thread rests
+  }
   wait_untraced(live_threads_);
   const auto last = std::exchange(last_retired_, std::nullopt);
   if (!last) return;

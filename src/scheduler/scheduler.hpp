@@ -36,6 +36,8 @@ class scheduler final : membership {
   bool try_start() noexcept;
   // If true, the pool has a thread other than `me` until the tasks that are now queued have run.
   [[nodiscard]] bool secure_thread(const worker& me) noexcept;
+  [[nodiscard]] worker* dedicate_thread(platform::thread_entry entry,
+                                        std::size_t stack_size) noexcept;
   [[nodiscard]] bool is_stopping() const noexcept { return stopping_.load(seq_cst); }
 
   // Whether its tasks may count on a stack, hooks or CPUs that only its own threads have.
@@ -62,8 +64,10 @@ class scheduler final : membership {
   [[nodiscard]] bool start_thread(member& vacant) noexcept override;
 
   worker* add_worker(std::size_t key);
+  [[nodiscard]] bool start_thread(worker& claimed, std::size_t stack_size) noexcept;
   [[nodiscard]] bool ensure_started(worker& thread) noexcept;
   void thread_main(worker& me) noexcept;
+  void serve_until_retired(worker& me, bool is_fit) noexcept;
   [[nodiscard]] bool park_idle(worker& me, nanoseconds lifetime) noexcept;
   [[nodiscard]] bool try_to_retire(worker& me) noexcept;
   void retire(worker& me) noexcept;

@@ -92,6 +92,8 @@ struct worker : member {
   // ---- Set before its thread uses them.
   std::size_t id = 0;  // in order of registration
   platform::thread_handle thread{};
+  platform::thread_entry dedicated_to{};
+  [[nodiscard]] bool is_dedicated() const noexcept { return dedicated_to.run != nullptr; }
 
   // ---- Hints that any thread may write.
   alignas(line_pair) request_log asked;

@@ -358,6 +358,14 @@ void coordinator::note_retired(member& me) noexcept {
   release_slot(nullptr);  // at the limit on threads, this member is the only one to be had
 }
 
+bool coordinator::claim_vacant(member& thread) noexcept {
+  if (!is_vacant(thread)) return false;
+  take_slot();
+  if (vacant_.erase(thread.key)) return true;
+  release_slot(nullptr);
+  return false;
+}
+
 // Its mailbox says `busy` meanwhile, so that loops pass it by.
 member* coordinator::borrow_thread() noexcept {
   for (index_set* from : {&vacant_, &idle_}) {

@@ -115,6 +115,9 @@ class coordinator {
   // Its key, which is `none` at the limit on threads or if memory has run out.
   [[nodiscard]] std::size_t first_vacant() noexcept;
 
+  // Takes a vacant member out of the pool's hands until `note_retired`, and takes a slot for it.
+  [[nodiscard]] bool claim_vacant(member& thread) noexcept;
+
   // For a caller in a bounded pool, who holds a slot: keeps a parked or vacant thread from running.
   [[nodiscard]] member* borrow_thread() noexcept;
   void return_thread(member& thread) noexcept;

@@ -6,13 +6,13 @@ endif()
 
 get_target_property(library_sources filch SOURCES)
 list(FILTER library_sources INCLUDE REGEX
-  "^(common|topology|queues|sleep|scheduler|loops|tasks|futures|flow)/")
+  "^(common|topology|queues|sleep|scheduler|loops|tasks|teams|futures|flow)/")
 list(TRANSFORM library_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 
 set(suites
   litmus checker deque fork_stack task_queue index_set shared_fence work_board coordinator registry
   idleness pool_list join sleep loop future continuation priority task_group bounded composition
-  per_thread shutdown storage)
+  per_thread team shutdown storage)
 list(TRANSFORM suites APPEND _models.cpp OUTPUT_VARIABLE model_sources)
 
 add_library(filch_model_library OBJECT ${library_sources})

@@ -24,7 +24,7 @@ from sites import Change, rewrite
 
 HERE = Path(__file__).resolve().parent
 COPIED = ("CMakeLists.txt", "cmake", "include", "src", "tests/model")
-MODELLED = "include|src/(memory|topology|queues|sleep|scheduler|loops|tasks|futures|flow)"
+MODELLED = "include|src/(memory|topology|queues|sleep|scheduler|loops|tasks|teams|futures|flow)"
 WEAKENED = re.compile(rf"({MODELLED})/(?!.*seam\.hpp).*\.[ch]pp")
 SELF_TESTS = ("litmus.", "checker.")
 SEAM = "include/filch/detail/seam.hpp"
@@ -47,6 +47,7 @@ def copy_tree(root: Path, copy: Path) -> list[Change]:
         "tests/CMakeLists.txt": "add_subdirectory(model)\n",
         "examples/CMakeLists.txt": "",
         "mpi/CMakeLists.txt": "",
+        "compat/openmp/CMakeLists.txt": "",
     }
     for top in COPIED:
         for path in sorted([root / top, *(root / top).rglob("*")]):
