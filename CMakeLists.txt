@@ -23,6 +23,7 @@ if(FILCH_INSTALL)
   include(cmake/install.cmake)
 endif()
 
+add_subdirectory(compat/openmp)
 add_subdirectory(mpi)
 
 if(FILCH_BUILD_CLI)

@@ -5,6 +5,7 @@ find_package(PNG 1.6 REQUIRED)
 
 # Everything below the command line, so that the tests can link it.
 add_library(filch_cli_core STATIC
+  common/exec.cpp
   common/interrupt.cpp
   common/json.cpp
   common/memory_limit.cpp
@@ -39,6 +40,7 @@ target_link_libraries(filch_cli PRIVATE filch_cli_core filch::filch CLI11::CLI11
 filch_strict(filch_cli)
 include(static/link.cmake)  # Highway and libpng
 
+add_subdirectory(run)
 add_subdirectory(scan)
 add_subdirectory(report)
 add_subdirectory(sweep)

@@ -19,6 +19,7 @@
 #include "info/command.hpp"
 #include "mandelbrot/command.hpp"
 #include "report/command.hpp"
+#include "run/command.hpp"
 #include "scan/command.hpp"
 #include "sweep/command.hpp"
 #include "watch/command.hpp"
@@ -101,6 +102,9 @@ int dispatch(int argc, char** argv) {
   std::vector<cli::command> commands{
       cli::mandelbrot::describe(), cli::scan::describe(),  cli::report::describe(),
       cli::sweep::describe(),      cli::watch::describe(), cli::info::describe(),
+#if defined(FILCH_RUNTIME_NAME)  // it was built with the OpenMP runtime
+      cli::run::describe(),
+#endif
   };
   // Setting up the flags of every command would be a tenth of a small scan's time.
   std::string help = "filch --help";

@@ -16,6 +16,17 @@ function(filch_add_test name)
     PROPERTIES TIMEOUT 180 ${label})
 endfunction()
 
+# A unittest module that runs the built program.
+function(filch_add_program_test name module)
+  find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest ${module}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set(environment
+    FILCH_PROGRAM=$<TARGET_FILE:filch_cli>
+    PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/tools:${PROJECT_SOURCE_DIR}/tests/report)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 180 ENVIRONMENT "${environment}")
+endfunction()
+
 add_subdirectory(support)
 add_subdirectory(library)
 add_subdirectory(composition)
@@ -29,6 +40,7 @@ add_subdirectory(platforms)
 add_subdirectory(docs)
 add_subdirectory(layers)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  add_subdirectory(openmp)
   add_subdirectory(process)
   add_subdirectory(soak)
 endif()

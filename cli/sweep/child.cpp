@@ -19,6 +19,8 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "common/exec.hpp"
+
 extern "C" char** environ;
 
 namespace cli::sweep {
@@ -91,25 +93,6 @@ std::vector<std::string> environment_with(const std::string& setting) {
   return all;
 }
 
-std::vector<char*> pointers_to(const std::vector<std::string>& words) {
-  std::vector<char*> pointers(words.size() + 1, nullptr);
-  std::transform(words.begin(), words.end(), pointers.begin(),
-                 [](const std::string& word) { return const_cast<char*>(word.c_str()); });
-  return pointers;
-}
-
-[[noreturn]] void cannot_run(const std::string& program, int error) {
-  std::string message =
-      "cannot run " + in_quotes(program) + ": " + std::generic_category().message(error);
-  if (error == ENOENT && program.find_first_of(" =|;<>") != std::string::npos) {
-    message += " (there is no shell: give each word apart, or use sh -c '...')";
-  } else if (error == ENOENT && program.find('/') == std::string::npos &&
-             ::access(program.c_str(), X_OK) == 0) {
-    message += " (it is not on PATH: try ./" + program + ")";
-  }
-  throw std::runtime_error{message};
-}
-
 std::string ending(int status) {
   if (WIFEXITED(status)) return "exited with status " + std::to_string(WEXITSTATUS(status));
   const int signal = WTERMSIG(status);
@@ -145,7 +128,7 @@ sample run_once(const std::vector<std::string>& words, std::size_t threads, bool
   pid_t child = 0;
   const int error =
       ::posix_spawnp(&child, argv[0], streams.get(), nullptr, argv.data(), envp.data());
-  if (error != 0) cannot_run(words.front(), error);
+  if (error != 0) throw std::runtime_error{cannot_run(words.front(), error)};
   int status = 0;
   rusage usage{};
   while (::wait4(child, &status, 0, &usage) < 0) {

@@ -1,16 +1,4 @@
-find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
-
 filch_add_test(tools_test SOURCES tools_test.cpp LIBRARIES filch_cli_core)
-
-# A unittest module that runs the built program.
-function(filch_add_program_test name module)
-  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest ${module}
-    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set(environment
-    FILCH_PROGRAM=$<TARGET_FILE:filch_cli>
-    PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/report)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 180 ENVIRONMENT "${environment}")
-endfunction()
 
 filch_add_program_test(Tools.Sweep commands_test.Sweep)
 filch_add_program_test(Tools.Watch commands_test.Watch)

@@ -45,6 +45,7 @@ class Interface(unittest.TestCase):
             "sweep": "--threads --runs --warmup --show-output --json",
             "watch": "--threads --seconds",
             "info": "--json",
+            "run": "--threads --trace",
         }.items():
             listed = re.findall(r"--?[a-z][a-z-]*", filch(command, "--help").stdout)
             self.assertLessEqual(set(flags.split()), set(listed), command)

@@ -24,6 +24,11 @@ else()
   cmake_language(EVAL CODE "${find}")
 endif()
 
+if(OPENMP)
+  add_executable(app_in_openmp openmp.c)
+  target_link_libraries(app_in_openmp PRIVATE filch::openmp)
+endif()
+
 if(COMPONENTS)
   find_package(filch REQUIRED ${COMPONENTS})
 endif()

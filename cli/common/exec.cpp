@@ -1,0 +1,32 @@
+#include "common/exec.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+
+#include "common/text.hpp"
+
+namespace cli {
+
+std::vector<char*> pointers_to(const std::vector<std::string>& words) {
+  std::vector<char*> pointers(words.size() + 1, nullptr);
+  std::transform(words.begin(), words.end(), pointers.begin(),
+                 [](const std::string& word) { return const_cast<char*>(word.c_str()); });
+  return pointers;
+}
+
+std::string cannot_run(const std::string& program, int error) {
+  std::string message =
+      "cannot run " + in_quotes(program) + ": " + std::generic_category().message(error);
+  if (error == ENOENT && program.find_first_of(" =|;<>") != std::string::npos) {
+    message += " (there is no shell: give each word apart, or use sh -c '...')";
+  } else if (error == ENOENT && program.find('/') == std::string::npos &&
+             ::access(program.c_str(), X_OK) == 0) {
+    message += " (it is not on PATH: try ./" + program + ")";
+  }
+  return message;
+}
+
+}  // namespace cli

@@ -1,0 +1,128 @@
+// `filch run` sets up the environment and becomes the command. So the command's arguments, streams,
+// signals and exit status need no passing on.
+#include "run/command.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <filch/pool.hpp>
+#include <iostream>
+#include <memory>
+#include <stdexcept>
+
+#include "common/exec.hpp"
+#include "common/output_file.hpp"
+#include "common/text.hpp"
+#include "common/typed.hpp"
+#include "common/usage_error.hpp"
+#include "run/program.hpp"
+
+namespace cli::run {
+namespace {
+
+namespace fs = std::filesystem;
+
+// As a shell has them.
+constexpr int exit_cannot_run = 126, exit_not_found = 127;
+
+struct arguments {
+  std::vector<std::string> words;
+  std::optional<std::string> threads;
+  std::optional<std::string> trace;
+};
+
+void tell(const std::string& message) { std::cerr << "filch: " + printable(message) + '\n'; }
+
+void set(const char* name, const std::string& value) { ::setenv(name, value.c_str(), 1); }
+
+void append_to(const char* name, const std::string& value) {
+  const char* const before = std::getenv(name);
+  set(name, before != nullptr && *before != '\0' ? before + (':' + value) : value);
+}
+
+fs::path find_runtime() {
+  const fs::path own_folder = fs::canonical("/proc/self/exe").parent_path();
+  for (const char* folder : {FILCH_RUNTIME_BUILT, FILCH_RUNTIME_INSTALLED}) {
+    const fs::path file = own_folder / folder / FILCH_RUNTIME_NAME;
+    if (fs::exists(file)) return fs::canonical(file);
+  }
+  throw std::runtime_error{
+      "cannot find " FILCH_RUNTIME_NAME " in " +
+      in_quotes((own_folder / FILCH_RUNTIME_INSTALLED).lexically_normal().string())};
+}
+
+// The loader splits LD_PRELOAD at blanks, and its search path only at colons and semicolons.
+void preload(const fs::path& runtime) {
+  const std::string whole = runtime.string();
+  if (whole.find_first_of(": ") == std::string::npos) return append_to("LD_PRELOAD", whole);
+  if (whole.find_first_of(":;") != std::string::npos) {
+    throw std::runtime_error{"the loader cannot take " + in_quotes(whole) +
+                             ": move filch to a folder with no colon or semicolon in its path"};
+  }
+  append_to("LD_LIBRARY_PATH", runtime.parent_path().string());
+  append_to("LD_PRELOAD", runtime.filename().string());
+}
+
+std::optional<std::string> why_not_on_filch(const fs::path& program, const linkage& linked) {
+  if (linked.is_static) return "is linked statically";
+  if (linked.is_foreign) return "is built for another word size";
+  if (linked.needs("libomp.") || linked.needs("libomp-") || linked.needs("libiomp")) {
+    return "is built for LLVM's OpenMP runtime";
+  }
+  struct stat status{};
+  if (::stat(program.c_str(), &status) == 0 &&
+      (((status.st_mode & S_ISUID) != 0 && status.st_uid != ::getuid()) ||
+       ((status.st_mode & S_ISGID) != 0 && status.st_gid != ::getgid()))) {
+    return "runs as another user or group";
+  }
+  return std::nullopt;
+}
+
+int run(const arguments& given) {
+  if (given.words.empty()) throw usage_error{"no command to run: try filch run -- ./program"};
+  if (given.threads) {
+    const std::string threads = std::to_string(typed{"--threads", *given.threads}.whole_number(
+        *given.threads, "the number", 1, filch::max_pool_size));
+    set("FILCH_THREADS", threads);
+    set("OMP_NUM_THREADS", threads);
+  }
+  // The command may change its folder.
+  if (given.trace) set("FILCH_TRACE", fs::absolute(output_file{*given.trace}.name()).string());
+
+  const std::string& name = given.words.front();
+  const fs::path program = find_program(name).value_or("");
+  const linkage linked = linkage_of(program);
+  if (const auto cause = why_not_on_filch(program, linked)) {
+    tell(in_quotes(name) + ' ' + *cause + ", so it runs without filch");
+  }
+  if (!linked.is_foreign) preload(find_runtime());  // even if only for its children
+  // AddressSanitizer refuses to come second, lest another library replace `malloc`. Ours does not.
+  if (linked.needs("libasan.")) append_to("ASAN_OPTIONS", "verify_asan_link_order=0");
+
+  ::execvp(name.c_str(), pointers_to(given.words).data());
+  const int error = errno;
+  tell(cannot_run(name, error));
+  return error == ENOENT ? exit_not_found : exit_cannot_run;
+}
+
+}  // namespace
+
+command describe() {
+  const auto given = std::make_shared<arguments>();
+  return {.name = "run",
+          .summary = "Run any program with filch as its OpenMP runtime",
+          .parameters =
+              {
+                  {"COMMAND", &given->words, "...", "The program and its arguments, after --"},
+                  {"--threads", &given->threads, "N",
+                   "Threads in a team (default: OMP_NUM_THREADS, or what the process may use)"},
+                  {"--trace", &given->trace, "FILE", "Record the run, for filch report"},
+              },
+          .run = [given] { return run(*given); },
+          .footer = "Example: filch run -- python3 train.py",
+          .flags_come_first = true};
+}
+
+}  // namespace cli::run
