@@ -3,6 +3,7 @@ BUILD_PACKAGES = g++ cmake ninja-build libhwy-dev libpng-dev libcli11-dev nlohma
 TEST_PACKAGES = $(BUILD_PACKAGES) ccache libgtest-dev pkg-config python3 zlib1g-dev
 CLANG_PACKAGES = clang-19 libclang-rt-19-dev libhwloc-dev
 MPI_PACKAGES = mpich libmpich-dev
+CONFORMANCE_PACKAGES = g++-12 gfortran-12 xz-utils python3-venv
 PACKAGING_PACKAGES = git dpkg-dev file
 LINT_PACKAGES = $(TEST_PACKAGES) $(CLANG_PACKAGES) $(MPI_PACKAGES) \
   clang-format-19 clang-tidy-19 clang-tools-19 python3-venv
@@ -25,7 +26,8 @@ test:
 # What .ci/run needs, in one round of apt. The last two are for bench/check.
 .PHONY: prerequisites
 prerequisites:
-	@tools/need $(LINT_PACKAGES) $(PACKAGING_PACKAGES) libtbb-dev libomp-19-dev
+	@tools/need $(LINT_PACKAGES) $(PACKAGING_PACKAGES) $(CONFORMANCE_PACKAGES) \
+	  libtbb-dev libomp-19-dev
 
 # The check before each commit. Its parts run side by side, as each begins with one long compile.
 # The suites come last: beside a compiler, each yield of a worker costs a whole time slice.
@@ -78,6 +80,14 @@ packages:
 mpi:
 	@tools/need $(TEST_PACKAGES) $(MPI_PACKAGES)
 	$(call build,release,-DFILCH_MPI=ON) && ctest --preset release -L mpi
+
+# ARGS go to the runner of GCC's tests. With any, scikit-learn's are left out.
+.PHONY: conformance
+conformance:
+	@tools/need $(TEST_PACKAGES) $(CONFORMANCE_PACKAGES)
+	$(call build,release) --target filch_cli
+	python3 -B tests/conformance/libgomp.py build/release/filch $(ARGS)
+	$(if $(ARGS),,tests/conformance/scikit-learn build/release/filch)
 
 accuracy:
 	@tools/need $(TEST_PACKAGES)
