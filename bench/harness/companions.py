@@ -21,6 +21,7 @@ class Companion:
 COMPANIONS = (
     Companion(SOURCE / "scan" / "compare.py", packages=("time", "libhwy-dev", "libpng-dev")),
     Companion(SOURCE.parent / "rust" / "bench" / "run", tools=("cargo",)),
+    Companion(SOURCE / "openmp" / "compare.py", tools=("apt-get",)),
 )
 
 

@@ -1,0 +1,1 @@
+"""Compares OpenMP runtimes on unchanged programs."""
