@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "filch/count.hpp"
+#include "filch/detail/config.hpp"
 #include "filch/detail/function_ref.hpp"
 #include "filch/detail/refusals.hpp"
 #include "filch/detail/source_line.hpp"
