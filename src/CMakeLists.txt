@@ -18,6 +18,7 @@ add_library(filch
   scheduler/bounded.cpp
   scheduler/context.cpp
   scheduler/dispatch.cpp
+  scheduler/hosted.cpp
   scheduler/idleness.cpp
   scheduler/peer_wait.cpp
   scheduler/pool.cpp

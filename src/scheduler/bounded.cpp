@@ -1,6 +1,7 @@
 #include "scheduler/bounded.hpp"
 
 #include "scheduler/dispatch.hpp"
+#include "scheduler/hosted.hpp"
 
 namespace filch::detail {
 
@@ -55,6 +56,7 @@ borrowed_index::~borrowed_index() {
     running_lender_->count_down();
   } else {
     me_.pool.sleep.return_thread(*parked_lender_);
+    wake_for_inbox(static_cast<worker&>(*parked_lender_));
     if (me_.pool.is_stopping()) parked_lender_->parker.notify();
   }
 }

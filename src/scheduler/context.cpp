@@ -143,7 +143,8 @@ lent_slots::lent_slots(reason why, const void* key) noexcept : why_(why), key_(k
     if (!std::exchange(me.holds_slot, false)) continue;
     link->lender_ = this;
     coordinator& sleep = me.pool.sleep;
-    if (why != reason::pause && !me.is_caller()) hand_off(me);  // a caller's keep their order
+    // The tasks of a caller and of a hosted pool keep their order.
+    if (why != reason::pause && !me.is_caller() && !me.pool.hosted) hand_off(me);
     // With its forks public and its alarm raised, no thread needs a heavy fence on its account.
     if (me.forks.backlog() != 0) share_forks(me, me.forks.signals());
     sleep.board.withdraw(me);

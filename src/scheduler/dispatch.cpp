@@ -107,6 +107,12 @@ void share_forks(worker& me, std::uint32_t signals, bool may_wake) noexcept {
   }
 }
 
+void note_public_pop(worker& me) noexcept {
+  if (me.pool.hosted && me.forks.depth() < me.forks_below_tasks.load(relaxed)) {
+    me.forks_below_tasks.store(me.forks.depth(), relaxed);
+  }
+}
+
 // ---- Spawn.
 
 void reserve_task(worker& me, priority level) { me.tasks[level].reserve_one(); }

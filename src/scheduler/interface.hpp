@@ -228,6 +228,9 @@ class unqueued_task {
 // threads that are awake will find them.
 void share_forks(worker& me, std::uint32_t signals, bool may_wake = true) noexcept;
 
+// For a join whose fork was public: forks that this worker makes next are newer than its tasks.
+void note_public_pop(worker& me) noexcept;
+
 // ---- Spawn. Defined in dispatch.cpp.
 
 // Makes room for one task of this priority, so that nothing fails once it is counted.

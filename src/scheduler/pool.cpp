@@ -6,6 +6,7 @@
 #include "common/fail.hpp"
 #include "platform/exit.hpp"
 #include "scheduler/bounded.hpp"
+#include "scheduler/hosted.hpp"
 #include "scheduler/wait.hpp"
 #include "topology/sizing.hpp"
 
@@ -51,6 +52,7 @@ FILCH_NOINLINE scheduler& pool::core() const {
   auto fresh =
       std::make_unique<scheduler>(const_cast<pool&>(*this), std::move(options), std::move(where));
   fresh->is_immortal = known->is_immortal;
+  if (known->hosted) fresh->set_host(known->hosted->host, false);  // supplied threads are gone too
   return core_.compare_exchange_strong(known, fresh.get(), detail::acq_rel) ? *fresh.release()
                                                                             : *known;
 }
@@ -109,6 +111,7 @@ FILCH_NOINLINE pool& default_pool() {
   if (known != nullptr) [[likely]] {
     return *known;
   }
+  if (detail::default_pool_of_host != nullptr) return detail::default_pool_of_host();
   auto fresh = std::make_unique<pool>();
   fresh->core().is_immortal = true;
   detail::platform::pin_module();

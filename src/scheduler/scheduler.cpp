@@ -2,6 +2,7 @@
 
 #include "memory/storage.hpp"
 #include "scheduler/hooks.hpp"
+#include "scheduler/hosted.hpp"
 #include "scheduler/serve.hpp"
 #include "scheduler/wait.hpp"
 
@@ -99,6 +100,7 @@ bool scheduler::start_thread(worker& claimed, std::size_t stack_size) noexcept {
   };
   live_threads_.add();
   full_fence();  // `end_threads` waits for this thread, or this sees that it is stopping
+  if (has_supplied_threads() && !is_stopping()) return true;
   stack_size = std::max(stack_size, static_cast<std::size_t>(options.stack_size.value()));
   const auto thread =
       is_stopping() ? std::nullopt : platform::start_thread({run, &claimed}, stack_size);
@@ -141,35 +143,49 @@ void scheduler::thread_main(worker& me) noexcept {
   // A thread that cannot shed its starter's low priority retires as soon as it is idle, unless the
   // whole process has been lowered since the pool was made.
   const bool is_fit = traits_.adopt() || platform::thread_traits::of_process().adopt();
+  platform::name_this_thread(options.name, me.id);
+  work(me, is_fit);
+  retire(me);
+}
+
+void scheduler::run_supplied_thread(std::size_t rank) noexcept {
+  worker& me = *workers.threads()[rank];
+  if (!ensure_started(me)) return;
+  work(me, true);
+  home_pool = pool_id::none;
+  tasks.untrack(me);
+  sleep.note_retired(me);
+  live_threads_.count_down();
+}
+
+void scheduler::work(worker& me, bool is_fit) noexcept {
   me.parker.park_until([&] { return me.mail.get() != mailbox::state::closed; });
   home_pool = id;
-  platform::name_this_thread(options.name, me.id);
-  {
-    const storage_keeper cached_blocks;
-    const context here(me);
-    me.holds_slot = true;
-    tasks.track(me);
-    trace::note_worker();
-    if (options.on_start) options.on_start(me.id);
-    if (me.is_dedicated()) {
-      me.dedicated_to.run(me.dedicated_to.argument);
-      me.dedicated_to = {};
-      sleep.board.withdraw(me);
-      me.holds_slot = false;
-      sleep.release_slot(&me);
-    } else {
-      serve_until_retired(me, is_fit);
-    }
-    if (options.on_stop) options.on_stop(me.id);
+  const storage_keeper cached_blocks;
+  const context here(me);
+  me.holds_slot = true;
+  tasks.track(me);
+  trace::note_worker();
+  if (options.on_start) options.on_start(me.id);
+  if (me.is_dedicated()) {
+    me.dedicated_to.run(me.dedicated_to.argument);
+    me.dedicated_to = {};
+    sleep.board.withdraw(me);
+    me.holds_slot = false;
+    sleep.release_slot(&me);
+  } else {
+    serve_until_retired(me, is_fit);
   }
-  retire(me);
+  if (options.on_stop) options.on_stop(me.id);
 }
 
 void scheduler::serve_until_retired(worker& me, bool is_fit) noexcept {
   do {
     where.settle(me.rank);
     serve(me);
-  } while (park_idle(me, !is_fit                  ? 0
+    wake_for_inbox(me);
+  } while (park_idle(me, hosted                   ? forever
+                         : !is_fit                ? 0
                          : me.rank < sleep.size() ? tuning::worker_lifetime
                                                   : tuning::spare_lifetime));
 }
@@ -182,7 +198,7 @@ bool scheduler::park_idle(worker& me, nanoseconds lifetime) noexcept {
   };
   const auto must_end = [&] { return is_stopping() && sleep.is_idle(me); };
   const nanoseconds since = platform::now();
-  for (;; lifetime = tuning::worker_lifetime) {
+  for (;; lifetime = hosted ? forever : tuning::worker_lifetime) {
     me.parker.park_until([&] { return is_woken() || must_end(); }, lifetime);
     if (is_woken()) break;
     if (try_to_retire(me)) return false;

@@ -5,9 +5,12 @@
 #include <cstdint>
 #include <mutex>
 #include <optional>
+#include <vector>
 
 #include "filch/pool.hpp"
 #include "platform/thread_traits.hpp"
+#include "queues/inbox.hpp"
+#include "queues/scoped_latches.hpp"
 #include "scheduler/idleness.hpp"
 #include "scheduler/process.hpp"
 #include "scheduler/registry.hpp"
@@ -19,10 +22,29 @@ namespace filch::detail {
 // The pool that started this thread. Unlike a context, it lasts through thread-local destructors.
 extern constinit thread_local pool_id home_pool;
 
+// What a pool keeps if it is hosted: see hosted.hpp.
+struct hosting {
+  hosting(const void* its_host, bool it_supplies_threads, std::size_t threads)
+      : host(its_host), supplies_threads(it_supplies_threads), inboxes(threads), latches(threads) {}
+
+  const void* const host;  // the pool never reads it
+  const bool supplies_threads;
+  std::vector<inbox> inboxes;  // by rank
+  scoped_latches latches;
+  const scope calls_from_other_pools{.goal = &calls_from_other_pools};
+};
+
 class scheduler final : membership {
  public:
   // `settings.threads` is from 1 to `max_pool_size`.
   scheduler(pool& public_face, pool_options settings, layout cpus);
+
+  // For a bounded pool that has not been used yet.
+  void set_host(const void* host, bool supplies_threads) {
+    hosted.emplace(host, supplies_threads, sleep.size());
+  }
+  // For a thread that the host supplies: serves as this rank until `shut_down`.
+  void run_supplied_thread(std::size_t rank) noexcept;
 
   // Drains, ends the threads, and returns once no other thread can touch this object.
   void shut_down() noexcept;
@@ -33,12 +55,17 @@ class scheduler final : membership {
 
   // The pool's thread of this rank, which may not be running. Null if memory has run out.
   [[nodiscard]] worker* thread_at(std::size_t rank) noexcept;
+  [[nodiscard]] bool ensure_started(worker& thread) noexcept;
   bool try_start() noexcept;
   // If true, the pool has a thread other than `me` until the tasks that are now queued have run.
   [[nodiscard]] bool secure_thread(const worker& me) noexcept;
   [[nodiscard]] worker* dedicate_thread(platform::thread_entry entry,
                                         std::size_t stack_size) noexcept;
   [[nodiscard]] bool is_stopping() const noexcept { return stopping_.load(seq_cst); }
+
+  [[nodiscard]] const scope* origin_of(const latch* goal) const noexcept override {
+    return hosted ? hosted->latches.origin_of(goal) : nullptr;
+  }
 
   // Whether its tasks may count on a stack, hooks or CPUs that only its own threads have.
   [[nodiscard]] bool has_special_threads() const noexcept {
@@ -54,6 +81,7 @@ class scheduler final : membership {
   layout where;
   const pool_id id = new_pool_id();
   bool is_immortal = false;  // nobody will join the default pool's threads
+  std::optional<hosting> hosted;
   registry workers;
   coordinator sleep;
   idleness tasks{workers};
@@ -65,8 +93,11 @@ class scheduler final : membership {
 
   worker* add_worker(std::size_t key);
   [[nodiscard]] bool start_thread(worker& claimed, std::size_t stack_size) noexcept;
-  [[nodiscard]] bool ensure_started(worker& thread) noexcept;
+  [[nodiscard]] bool has_supplied_threads() const noexcept {
+    return hosted && hosted->supplies_threads;
+  }
   void thread_main(worker& me) noexcept;
+  void work(worker& me, bool is_fit) noexcept;
   void serve_until_retired(worker& me, bool is_fit) noexcept;
   [[nodiscard]] bool park_idle(worker& me, nanoseconds lifetime) noexcept;
   [[nodiscard]] bool try_to_retire(worker& me) noexcept;

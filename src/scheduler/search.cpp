@@ -59,6 +59,28 @@ FILCH_NOINLINE queued_task search::buried_task() noexcept {
   return goal_->is_open() ? queued_task{} : selective_pop(me_, *needs_.tasks_of);
 }
 
+// In a hosted pool: its newest task, if the wait needs that. Older ones may hide it from thieves.
+queued_task search::own_nested_task() noexcept {
+  const priority level = me_.tasks.top_level();
+  const queued_task newest = me_.tasks[level].peek_newest().value_or(queued_task{});
+  return newest && may_run(newest) ? me_.tasks.pop_if(level, *newest.goal) : queued_task{};
+}
+
+found_work search::buried_nested_task() noexcept {
+  for (const task_deque& tasks : me_.tasks.deques()) {
+    for (std::size_t position = 0; const auto entry = tasks.peek(position); ++position) {
+      if (may_run(*entry)) return {.task = selective_pop(me_, *entry->goal)};
+    }
+  }
+  return {};
+}
+
+found_work search::newest_task_or_fork() noexcept {
+  if (const queued_task newest = me_.tasks.pop(me_.tasks.top_level())) return {.task = newest};
+  me_.forks.publish();
+  return rob(me_, all_levels);
+}
+
 // What comes before its own newest task. Listings of urgent work may be stale, so after a glance
 // that finds none the next one must wait.
 FILCH_NOINLINE found_work search::urgent_work(priority own_level) noexcept {
@@ -163,6 +185,8 @@ found_work search::steal(nanoseconds now) noexcept {
   expects_forks_ = has_passed_over_ = false;
   descendants_from_.reset();
   if (goal_ != nullptr) {
+    if (const queued_task own = me_.pool.hosted ? own_nested_task() : queued_task{})
+      return {.task = own};
     if (const found_work found = follow_thieves()) return found;
   }
   for (const priority level : highest_first) {
@@ -263,11 +287,11 @@ found_work search::steal_handed_off(priority level) noexcept {
 found_work search::rob(worker& victim, level_set levels) noexcept {
   if (&victim == &me_ && goal_ == nullptr) return {};  // a waiter may need its own older forks
   const auto seen = victim.forks.look();
-  if (seen.has_public() && is_wanted(victim, seen, levels)) {
+  if (seen.has_public() && !has_older_task(victim, seen) && is_wanted(victim, seen, levels)) {
     if (const found_work found = steal_fork(victim, seen)) return found;
   }
   for (const priority level : highest_first) {
-    if ((only(level) & levels) == 0 || (goal_ != nullptr && needs_.tasks_of == nullptr)) continue;
+    if ((only(level) & levels) == 0 || !may_take_tasks()) continue;
     if (!victim.tasks.has(level)) continue;
     found_work found;
     if (victim.tasks.handoff_level() == level)
@@ -281,10 +305,17 @@ found_work search::rob(worker& victim, level_set levels) noexcept {
                                                                   : found_work{};
 }
 
+// In a hosted pool, forks may block on a channel that a task which was spawned before them feeds.
+bool search::has_older_task(worker& victim, fork_stack::view seen) const noexcept {
+  if (!me_.pool.hosted || victim.forks_below_tasks.load(relaxed) > seen.top()) return false;
+  const queued_task oldest = victim.tasks[priority::normal].peek(0).value_or(queued_task{});
+  return oldest && may_run(oldest);
+}
+
 // Given that the victim has a fork.
 bool search::is_wanted(worker& victim, fork_stack::view seen, level_set levels) noexcept {
   const scope* const origin = victim.forks.oldest(seen).origin;
-  if (origin == nullptr || (goal_ != nullptr && !needs_.includes(origin))) return false;
+  if (origin == nullptr || (!takes_anything_ && !needs_.includes(origin))) return false;
   const level_set level = only(origin->mode().level());
   if ((level & levels) == 0) board_.list(victim, level);  // a steal has uncovered this priority
   return (level & levels) != 0;
@@ -333,7 +364,8 @@ found_work search::steal_task(worker& victim, task_deque& tasks) noexcept {
 
 found_work search::steal_batch(worker& victim, priority level) noexcept {
   task_deque& theirs = victim.tasks[level];
-  if (goal_ != nullptr || !me_.tasks[level].empty()) return steal_task(victim, theirs);
+  if (goal_ != nullptr || me_.pool.hosted || !me_.tasks[level].empty())
+    return steal_task(victim, theirs);
   if (theirs.empty() || !begin_attempt()) return {};
   std::array<queued_task, task_deque::max_batch> batch;
   const std::size_t most =

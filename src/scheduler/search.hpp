@@ -34,7 +34,14 @@ class search {
   explicit search(worker& me) noexcept : me_(me), board_(me.pool.sleep.board) {}
   // For a waiter.
   search(worker& me, const latch& goal, needs wanted) noexcept
-      : me_(me), board_(me.pool.sleep.board), goal_(&goal), needs_(wanted) {}
+      : me_(me),
+        board_(me.pool.sleep.board),
+        goal_(&goal),
+        needs_(wanted),
+        takes_anything_(false) {}
+  // For a thread inside other work that asks for whatever there is.
+  search(worker& me, const latch& goal) noexcept
+      : me_(me), board_(me.pool.sleep.board), goal_(&goal) {}
   ~search() { stop(); }
   search(const search&) = delete;
   search& operator=(const search&) = delete;
@@ -52,6 +59,12 @@ class search {
     }
     return {.task = me_.tasks.pop(level)};
   }
+
+  // For a waiter in a hosted pool, before it parks: reads all of its own tasks for one that it
+  // needs.
+  [[nodiscard]] found_work buried_nested_task() noexcept;
+  // Of its own, for one that takes anything. The fork is its oldest.
+  [[nodiscard]] found_work newest_task_or_fork() noexcept;
 
   // For one that has none: tries a bounded number of victims.
   [[nodiscard]] found_work steal(nanoseconds now) noexcept;
@@ -99,10 +112,16 @@ class search {
     return board_.handoffs.any() && me_.pool.sleep.is_crowded();
   }
   [[nodiscard]] bool may_run(queued_task entry) const noexcept {
-    return goal_ == nullptr || needs_.includes(entry);
+    return takes_anything_ || needs_.includes(entry) ||
+           needs_.includes(me_.pool.origin_of(entry.goal));
+  }
+
+  [[nodiscard]] bool may_take_tasks() const noexcept {
+    return takes_anything_ || needs_.tasks_of != nullptr || me_.pool.hosted;
   }
 
   [[nodiscard]] queued_task buried_task() noexcept;
+  [[nodiscard]] queued_task own_nested_task() noexcept;
   [[nodiscard]] found_work urgent_work(priority own_level) noexcept;
   [[nodiscard]] found_work oldest_task(search_memory::rotation& next,
                                        index_set::filter whose) noexcept;
@@ -112,6 +131,7 @@ class search {
   [[nodiscard]] found_work steal_handed_off(priority level) noexcept;
   [[nodiscard]] found_work follow_thieves() noexcept;
   [[nodiscard]] found_work rob(worker& victim, level_set levels) noexcept;
+  [[nodiscard]] bool has_older_task(worker& victim, fork_stack::view seen) const noexcept;
   [[nodiscard]] found_work steal_fork(worker& victim, fork_stack::view seen) noexcept;
   [[nodiscard]] bool is_wanted(worker& victim, fork_stack::view seen, level_set levels) noexcept;
   [[nodiscard]] bool ask(worker& victim, fork_stack::view seen, level_set levels) noexcept;
@@ -125,6 +145,7 @@ class search {
   work_board& board_;
   const latch* const goal_ = nullptr;
   const needs needs_{};
+  const bool takes_anything_ = true;
   bool is_counted_ = false;
   bool is_fresh_ = false;  // it was woken to search, and has found nothing yet
   bool was_open_ = false;  // its mailbox, before this attempt

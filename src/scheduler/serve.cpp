@@ -1,5 +1,6 @@
 #include "scheduler/serve.hpp"
 
+#include "scheduler/hosted.hpp"
 #include "scheduler/search.hpp"
 
 namespace filch::detail {
@@ -83,7 +84,7 @@ class server {
     // A look would slow down the loop whose share has just ended, and the next one.
     nanoseconds next_look = since + (is_in_team_ ? tuning::least_share : search_.pause_after(0));
     for (nanoseconds until = since + me_.idle_spin.get();; spin_once(me_)) {
-      if (run_offer()) return true;
+      if (run_offer() || run_sent_task()) return true;
       const nanoseconds now = platform::now();
       if (now - since >= credit_time_) me_.credit.settle();
       if (now < next_look && now >= since) continue;
@@ -124,7 +125,17 @@ class server {
     return is_in_team_ = true;
   }
 
+  bool run_sent_task() noexcept {
+    if (inbox_ == nullptr || inbox_->empty() || !me_.take_mailbox(state::open, state::between))
+      return false;
+    search_.stop();
+    run_task(me_, runner::idle_worker, inbox_->pop());
+    finish_tasks(me_);
+    return true;
+  }
+
   worker& me_;
+  inbox* const inbox_ = inbox_of(me_);
   coordinator& sleep_;
   search search_;
   // How long it searches before it counts off its finished tasks. In a large pool it will likely

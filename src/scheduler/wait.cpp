@@ -6,6 +6,7 @@
 #include "common/fail.hpp"
 #include "filch/detail/trace.hpp"
 #include "scheduler/bounded.hpp"
+#include "scheduler/hosted.hpp"
 #include "scheduler/search.hpp"
 
 namespace filch::detail {
@@ -95,7 +96,7 @@ class waiter {
   // False on timeout.
   bool wait() {
     while (!goal_.is_open() && !is_interrupted()) {
-      if (run_own_tasks() || spin()) continue;
+      if (run_own_tasks() || run_sent_task() || spin() || run_buried_task()) continue;
       if (terms_.is_for_tasks && me_->scopes.is_running_for(goal_)) {
         raise_misuse("a task_group or a future was waited for from inside its own tasks");
       }
@@ -140,12 +141,34 @@ class waiter {
     return has_run;
   }
 
+  [[nodiscard]] bool has_sent_task() const noexcept {
+    return inbox_ != nullptr && !inbox_->empty();
+  }
+
+  bool run_sent_task() noexcept {
+    const queued_task sent = has_sent_task() ? inbox_->pop() : queued_task{};
+    return sent && run_and_finish({.task = sent});
+  }
+
+  bool run_buried_task() noexcept {
+    const found_work found = inbox_ != nullptr ? search_->buried_nested_task() : found_work{};
+    return found && run_and_finish(found);
+  }
+
+  bool run_and_finish(const found_work& found) noexcept {
+    run(found);
+    finish_tasks(*me_);  // NOLINT(clang-analyzer-core.NonNullParamChecker): as in `run`
+    return true;
+  }
+
   // False if the spin ran out with the latch shut and nothing run.
   bool spin() noexcept {
     const bool may_steal = me_ != nullptr && terms_.wanted.forks_of != nullptr;
     const nanoseconds budget = me_ != nullptr ? me_->wait_spin.get() : tuning::shortest_spin;
     const auto pause = [&](nanoseconds spun) { return search_ ? search_->pause_after(spun) : 0; };
     since_ = platform::now();
+    // A host's callers hand over every call. On a busy machine each yield would cost a time slice.
+    if (me_ != nullptr && me_->pool.hosted && inbox_ == nullptr) return false;
     for (nanoseconds next_look = since_ + pause(0); !goal_.is_open();
          me_ != nullptr ? spin_once(*me_) : platform::yield()) {
       const nanoseconds now = platform::now();
@@ -183,10 +206,14 @@ class waiter {
       const auto is_claimed = [&] {
         return me_ != nullptr && !me_->pool.sleep.waiting().contains(me_->key);
       };
+      // The mark on the event count comes before the inbox. Partner: the fence in `wake_for_inbox`.
+      const auto is_sent_task = [&] {
+        return inbox_ != nullptr && (full_fence(), has_sent_task());
+      };
       is_stranded_ = false;
       is_in_time = event_count_for(&goal_).park_until(
           [&] {
-            return goal_.watch() || is_claimed() || is_interrupted() ||
+            return goal_.watch() || is_claimed() || is_interrupted() || is_sent_task() ||
                    (is_stranded_ = must_rescue());
           },
           terms_.timeout, [&](std::uint32_t ticket) { lent.note_ticket(ticket); });
@@ -231,6 +258,7 @@ class waiter {
           break;
         }
         run_task(me, runner::waiter, entry);
+        if (inbox_ != nullptr && (goal_.is_open() || has_sent_task())) break;
       }
       finish_tasks(me);
       if (!is_refused) return;
@@ -244,6 +272,7 @@ class waiter {
   latch& goal_;
   terms terms_;
   worker* const me_;
+  inbox* const inbox_ = me_ != nullptr ? inbox_of(*me_) : nullptr;
   std::optional<helping> helping_;
   std::optional<search> search_;
   nanoseconds since_ = 0;
@@ -274,7 +303,15 @@ void wait_for_job(worker& me, latch& goal, const void* whole) noexcept {
   if (goal.is_open()) return;
   const trace::waiting traced;
   const bool helps_whole = whole != nullptr && platform::has_stack_to_spare();
-  waiter(goal, {&me.pool, &me, {helps_whole ? whole : &goal}}).wait();
+  // Work of a bounded pool may count on an index, which a caller of the default pool lacks.
+  const bool may_help = me.rank != no_rank || !me.pool.options.bounded;
+  waiter(goal, {&me.pool, &me, {!may_help ? nullptr : helps_whole ? whole : &goal}}).wait();
+}
+
+void wait_for_other_pool(worker& me, latch& goal) noexcept {
+  const trace::waiting traced(&goal);
+  const needs calls_back{&me.pool.hosted->calls_from_other_pools};
+  waiter(goal, {&me.pool, &me, calls_back, if_stranded::run_any_task}).wait();
 }
 
 // The cheap clock may run a little fast, so the steady one has the last word.

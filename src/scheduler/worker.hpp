@@ -99,7 +99,8 @@ struct worker : member {
   alignas(line_pair) request_log asked;
   std::array<atomic<std::uint32_t>, 16> thieves{};  // the key of who stole the fork at each depth
   atomic<nanoseconds> handed_off_at{0};
-  atomic<std::size_t> spent_tasks{0};  // an estimate of those left in `tasks`
+  atomic<fork_stack::index> forks_below_tasks{0};  // in a hosted pool: those older than its tasks
+  atomic<std::size_t> spent_tasks{0};              // an estimate of those left in `tasks`
 };
 
 }  // namespace filch::detail

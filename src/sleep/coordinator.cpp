@@ -244,7 +244,8 @@ std::size_t coordinator::waiter_for(member& owner, const scope* origin) noexcept
     const member& waiter = members_.at(key);
     const needs wanted{waiter.needs_forks_of.load(relaxed), waiter.needs_tasks_of.load(relaxed)};
     const auto starts_with_needed = [&](const task_deque& tasks) {
-      return wanted.includes(tasks.peek(0).value_or(queued_task{}));
+      const queued_task oldest = tasks.peek(0).value_or(queued_task{});
+      return wanted.includes(oldest) || wanted.includes(members_.origin_of(oldest.goal));
     };
     if (wanted.includes(origin) || std::ranges::any_of(owner.tasks.deques(), starts_with_needed)) {
       return key;

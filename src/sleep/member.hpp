@@ -103,6 +103,10 @@ class membership {
   [[nodiscard]] virtual bool add_thread() noexcept = 0;
   // Creates the thread, which begins by parking. False if the system refuses.
   [[nodiscard]] virtual bool start_thread(member& vacant) noexcept = 0;
+  // The scope that needs the tasks of this latch, if the pool knows of one.
+  [[nodiscard]] virtual const scope* origin_of(const latch* /*goal*/) const noexcept {
+    return nullptr;
+  }
 
  protected:
   ~membership() = default;

@@ -57,6 +57,7 @@ void answer_signals(const char* branch) noexcept {
 }
 
 bool settle_fork(fork_stack& forks) noexcept {
+  if (worker* const me = context::current()) note_public_pop(*me);
   job& forked = forks.just_popped();
   if (!forks.reclaim()) return await_thief(forks, forked), true;
   if (!trace::is_on() || !trace::note_pop(forks, forked, trace::second_branch::reclaimed)) {

@@ -11,8 +11,8 @@ list(TRANSFORM library_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 
 set(suites
   litmus checker deque fork_stack task_queue index_set shared_fence work_board coordinator registry
-  idleness pool_list join sleep loop future continuation priority task_group bounded composition
-  per_thread team shutdown storage)
+  idleness pool_list join sleep loop future continuation priority task_group bounded hosted
+  composition per_thread team shutdown storage)
 list(TRANSFORM suites APPEND _models.cpp OUTPUT_VARIABLE model_sources)
 
 add_library(filch_model_library OBJECT ${library_sources})

@@ -48,6 +48,7 @@ def copy_tree(root: Path, copy: Path) -> list[Change]:
         "examples/CMakeLists.txt": "",
         "mpi/CMakeLists.txt": "",
         "compat/openmp/CMakeLists.txt": "",
+        "compat/pstl/CMakeLists.txt": "",
     }
     for top in COPIED:
         for path in sorted([root / top, *(root / top).rglob("*")]):
