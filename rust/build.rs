@@ -1,7 +1,10 @@
 //! Compiles the C++ core, as `src/CMakeLists.txt` and `src/platform/sources.cmake` would.
 
+mod compiler;
+
+use compiler::{cargo_says, compiles, write_source};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 /// The files of `src/platform` that only some systems take.
 const SYSTEM_FILES: [&str; 10] = [
@@ -20,30 +23,12 @@ const SYSTEM_FILES: [&str; 10] = [
 /// Sources for libraries that the crate does without.
 const OPTIONAL_PREFIXES: [&str; 2] = ["hwloc", "tracy"];
 
-const OLD_LIBCXX: &str = "#include <version>\nstatic_assert(_LIBCPP_VERSION < 200000);";
 const WINPTHREADS: &str = "#include <mutex>\nint version = __WINPTHREADS_VERSION_MAJOR;";
 const OS_SYNC: &str = r#"
 #pragma clang diagnostic error "-Wunguarded-availability-new"
 #include <os/os_sync_wait_on_address.h>
 int wake() { return os_sync_wake_by_address_all(0, 4, OS_SYNC_WAKE_BY_ADDRESS_NONE); }
 "#;
-
-fn cargo_says(name: &str) -> String {
-    env::var(name).unwrap_or_else(|_| panic!("Cargo did not set {name}"))
-}
-
-fn write_source(name: &str, text: &str) -> PathBuf {
-    let path = Path::new(&cargo_says("OUT_DIR")).join(name);
-    fs::write(&path, text).expect("cannot write to OUT_DIR");
-    path
-}
-
-fn compiles(build: &cc::Build, text: &str) -> bool {
-    let mut probe = build.clone();
-    probe.cargo_metadata(false).cargo_warnings(false);
-    probe.file(write_source("probe.cpp", text));
-    probe.try_compile_intermediates().is_ok()
-}
 
 /// Which of `SYSTEM_FILES` the target takes.
 fn back_end(build: &cc::Build) -> Vec<&'static str> {
@@ -68,25 +53,7 @@ fn find_sources(folder: &Path, found: &mut Vec<PathBuf>) {
 }
 
 fn main() {
-    println!("cargo::rerun-if-changed=include");
-    println!("cargo::rerun-if-changed=src");
-
-    let mut build = cc::Build::new();
-    build.cpp(true).std("c++20").includes(["include", "src"]);
-    build.define("NDEBUG", None).warnings(false);
-    let compiler = build.get_compiler();
-    if compiler.is_like_msvc() {
-        build.flag("/EHsc");
-    } else {
-        build.flag_if_supported("-fno-semantic-interposition");
-    }
-    if compiler.is_like_gnu() {
-        build.flag("--param=inline-unit-growth=200"); // src/CMakeLists.txt says why
-    }
-    if compiler.is_like_clang() && compiles(&build, OLD_LIBCXX) {
-        build.flag("-fexperimental-library");
-    }
-
+    let mut build = compiler::for_core(Path::new("."));
     let chosen = back_end(&build);
     if chosen.contains(&"portable") {
         build.define("FILCH_PORTABLE", None);
