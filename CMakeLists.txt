@@ -24,6 +24,10 @@ if(FILCH_INSTALL)
 endif()
 
 add_subdirectory(compat/openmp)
+add_subdirectory(compat/pstl)
+if(FILCH_LINT)
+  add_subdirectory(compat/rayon-core)
+endif()
 add_subdirectory(mpi)
 
 if(FILCH_BUILD_CLI)

@@ -42,6 +42,7 @@ add_subdirectory(layers)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   add_subdirectory(openmp)
   add_subdirectory(process)
+  add_subdirectory(pstl)
   add_subdirectory(soak)
 endif()
 

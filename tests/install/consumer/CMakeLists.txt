@@ -29,6 +29,11 @@ if(OPENMP)
   target_link_libraries(app_in_openmp PRIVATE filch::openmp)
 endif()
 
+if(PSTL)
+  add_executable(app_with_algorithms algorithms.cpp)
+  target_link_libraries(app_with_algorithms PRIVATE filch::pstl)
+endif()
+
 if(COMPONENTS)
   find_package(filch REQUIRED ${COMPONENTS})
 endif()
