@@ -3,7 +3,7 @@ BUILD_PACKAGES = g++ cmake ninja-build libhwy-dev libpng-dev libcli11-dev nlohma
 TEST_PACKAGES = $(BUILD_PACKAGES) ccache libgtest-dev pkg-config python3 zlib1g-dev
 CLANG_PACKAGES = clang-19 libclang-rt-19-dev libhwloc-dev
 MPI_PACKAGES = mpich libmpich-dev
-CONFORMANCE_PACKAGES = g++-12 gfortran-12 xz-utils python3-venv
+CONFORMANCE_PACKAGES = g++-12 gfortran-12 xz-utils python3-venv libtbb-dev
 PACKAGING_PACKAGES = git dpkg-dev file
 LINT_PACKAGES = $(TEST_PACKAGES) $(CLANG_PACKAGES) $(MPI_PACKAGES) \
   clang-format-19 clang-tidy-19 clang-tools-19 python3-venv
@@ -23,11 +23,10 @@ test:
 	@tools/need $(TEST_PACKAGES)
 	$(call check,release)
 
-# What .ci/run needs, in one round of apt. The last two are for bench/check.
+# What .ci/run needs, in one round of apt. The last is for bench/check.
 .PHONY: prerequisites
 prerequisites:
-	@tools/need $(LINT_PACKAGES) $(PACKAGING_PACKAGES) $(CONFORMANCE_PACKAGES) \
-	  libtbb-dev libomp-19-dev
+	@tools/need $(LINT_PACKAGES) $(PACKAGING_PACKAGES) $(CONFORMANCE_PACKAGES) libomp-19-dev
 
 # The check before each commit. Its parts run side by side, as each begins with one long compile.
 # The suites come last: beside a compiler, each yield of a worker costs a whole time slice.
@@ -81,13 +80,25 @@ mpi:
 	@tools/need $(TEST_PACKAGES) $(MPI_PACKAGES)
 	$(call build,release,-DFILCH_MPI=ON) && ctest --preset release -L mpi
 
-# ARGS go to the runner of GCC's tests. With any, scikit-learn's are left out.
-.PHONY: conformance
-conformance:
+# Other projects' tests, on filch. ARGS go to each runner, and all take --quick.
+.PHONY: conformance conformance-build conformance-openmp conformance-pstl conformance-rayon
+conformance: conformance-openmp conformance-pstl conformance-rayon
+
+conformance-build:
 	@tools/need $(TEST_PACKAGES) $(CONFORMANCE_PACKAGES)
 	$(call build,release) --target filch_cli
+
+conformance-openmp: conformance-build
 	python3 -B tests/conformance/libgomp.py build/release/filch $(ARGS)
 	$(if $(ARGS),,tests/conformance/scikit-learn build/release/filch)
+
+conformance-pstl: conformance-build
+	python3 -B tests/conformance/libstdcxx.py build/release/src/libfilch.a $(ARGS)
+
+conformance-rayon:
+	@tools/need $(TEST_PACKAGES)
+	CXX="$(CURDIR)/tools/cached $(CXX)" CC_KNOWN_WRAPPER_CUSTOM=cached \
+	  python3 -B tests/conformance/rayon.py $(ARGS)
 
 accuracy:
 	@tools/need $(TEST_PACKAGES)

@@ -12,7 +12,7 @@ def fetch(part: str, into: Path) -> Path:
     folder = into / part
     if folder.exists():
         return folder
-    into.mkdir(parents=True, exist_ok=True)
+    folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=into) as name:
         scratch = Path(name)
         subprocess.run(["apt-get", "download", "-qq", PACKAGE], cwd=scratch, check=True)

@@ -16,7 +16,7 @@ from pathlib import Path
 import dejagnu
 import gcc_source
 
-EXCEPTIONS = Path(__file__).with_name("exceptions.toml")
+EXCEPTIONS = Path(__file__).with_name("libgomp_exceptions.toml")
 COMPILERS = {"c": "gcc-12", "c++": "g++-12", "fortran": "gfortran-12"}
 FOLDERS = {
     "c": [("libgomp.c", "*.c"), ("libgomp.c-c++-common", "*.c"), ("libgomp.graphite", "*.c")],
