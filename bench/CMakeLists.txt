@@ -39,6 +39,10 @@ set_target_properties(bench-probe PROPERTIES OUTPUT_NAME probe)
 add_executable(plain-fib driver/plain_fib.cpp)
 target_link_libraries(plain-fib PRIVATE filch::filch)
 
+# Here for the linter. pstl/compare.py builds it for each scheduler.
+add_executable(pstl-algorithms EXCLUDE_FROM_ALL pstl/algorithms.cpp)
+target_link_libraries(pstl-algorithms PRIVATE filch::pstl)
+
 function(contender name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" VERSION "LINK;DEFINE;INCLUDE")
   add_executable(bench-${name} ${arg_UNPARSED_ARGUMENTS})

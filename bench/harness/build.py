@@ -9,7 +9,7 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.cases import EARLIER, FORK_UNION, GRAPH_PEERS, Names
+from harness.cases import CRATE, EARLIER, FORK_UNION, GRAPH_PEERS, Names
 
 SOURCE = Path(__file__).resolve().parents[1]
 BUILD = SOURCE.parent / "build" / "bench"
@@ -20,7 +20,7 @@ RUST_OUTPUT = BUILD / "cargo" / "release" / "examples"
 
 DRIVER_PACKAGES = ("libcli11-dev", "nlohmann-json3-dev")
 PEER_PACKAGES = {"tbb": "libtbb-dev", "llvm-openmp": "libomp-19-dev"}
-CRATES = ("rayon", "chili", "forte", "tokio", "smol")
+CRATES = (CRATE, "rayon", "chili", "forte", "tokio", "smol")
 
 
 @dataclass(frozen=True)
@@ -146,7 +146,7 @@ def _found() -> tuple[str, dict[str, str]]:
 def built() -> Built:
     compiler, versions = _found()
     manifest = tomllib.loads(MANIFEST.read_text())
-    pins = {name: crate["version"] for name, crate in manifest["dependencies"].items()}
+    pins = {name: crate.get("version", "") for name, crate in manifest["dependencies"].items()}
     pins |= dict.fromkeys(FORK_UNION, manifest["target"]["cfg(any())"]["dependencies"]["forkunion"])
     rustc = attempt("rustc", "--version") if shutil.which("rustc") else None
     return Built(

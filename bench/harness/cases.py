@@ -20,7 +20,9 @@ POOLED = ("one-queue", "one-queue-batched", "dealt-in-turn", "dealt-at-random", 
 BASELINES = ("thread-per-row", "fresh-bands", *POOLED)
 
 SERIALS = ("serial", "rust-serial", "plain-call")
-EVERYONE = ("filch", *SERIALS, *PEERS, *BASELINES)
+CRATE = "filch-crate"
+"""filch from Rust. Some targets are its own."""
+EVERYONE = ("filch", CRATE, *SERIALS, *PEERS, *BASELINES)
 EARLIER = "earlier-filch"
 """filch as of another commit, which joins every case when it is asked for."""
 GROUPS = {"peers": PEERS, "baselines": BASELINES, "openmp": OPENMP}
@@ -97,7 +99,7 @@ def duration_label(nanoseconds: int) -> str:
 
 
 def _forks() -> Iterator[Case]:
-    rivals = ("rust-serial", *FORK_PEERS, *STEALING)
+    rivals = (CRATE, "rust-serial", *FORK_PEERS, *STEALING)
     n = 29
     fib = Case("fib", "fib", n, 15, ("plain-call", *rivals), unit="fork")
     fib = replace(fib, operations=fibonacci(n + 1) - 1, answer=fibonacci(n))
@@ -118,7 +120,7 @@ def _forks() -> Iterator[Case]:
 
 def _loops() -> Iterator[Case]:
     teams = (*OPENMP, *FORK_UNION)
-    pools = (*LOOP_PEERS, "fresh-bands", "one-queue", "steal-half")
+    pools = (CRATE, *LOOP_PEERS, "fresh-bands", "one-queue", "steal-half")
     yield Case("each-thread", "each-thread", 1, 1, teams, answer=1, has_serial=False)
     for work in (300, 10_000):
         yield Case(f"fixed/{duration_label(work)}", "fixed", steps(work), 300, LOOP_PEERS)

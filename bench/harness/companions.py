@@ -20,8 +20,9 @@ class Companion:
 
 COMPANIONS = (
     Companion(SOURCE / "scan" / "compare.py", packages=("time", "libhwy-dev", "libpng-dev")),
-    Companion(SOURCE.parent / "rust" / "bench" / "run", tools=("cargo",)),
     Companion(SOURCE / "openmp" / "compare.py", tools=("apt-get",)),
+    Companion(SOURCE / "pstl" / "compare.py", tools=("apt-get",)),
+    Companion(SOURCE / "rayon" / "compare.py", tools=("cargo",), packages=("time",)),
 )
 
 

@@ -61,7 +61,7 @@ def _verdict_row(verdict: Verdict) -> list[str]:
     quantity = "speed ≥" if target.sense == "speed" else f"{METRIC_NAMES[target.metric]} ≤"
     status = "MISSED" if verdict.status == "missed" else verdict.status
     return [
-        verdict.case,
+        verdict.case + ("" if target.subject == "filch" else f", {target.subject}"),
         f"{quantity} {target.bound:g}× {rivals}",
         *_ratio(verdict.measured),
         verdict.hardest_rival or "",

@@ -4,7 +4,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from harness.cases import COMPOSERS, FORK_PEERS, FORK_UNION, GRAPH_PEERS, LOOP_PEERS, OPENMP, Names
+from harness.cases import (
+    COMPOSERS,
+    CRATE,
+    FORK_PEERS,
+    FORK_UNION,
+    GRAPH_PEERS,
+    LOOP_PEERS,
+    OPENMP,
+    Names,
+)
 from harness.results import Estimate, Metric, Probe, Result, paired_ratio
 
 # Floors of the hardware, which a target can name as if they were contenders.
@@ -33,6 +42,7 @@ class Target:
     metric: Metric = "wall_ns"
     serial_ns: tuple[float, float] = (0, FOREVER_NS)
     """Applies only where the serial time falls in this range."""
+    subject: str = "filch"
 
 
 FORKS = ("fib", "queens", "skynet")
@@ -74,6 +84,9 @@ TARGETS = (
     Target(("pipeline",), COMPOSERS, "speed", 1.5),
     Target(("sort",), ("tbb",), "speed", 1.2),
     Target(("scan", "transform-reduce"), ("tbb",), "cost", 1),
+    Target(("fib",), ("rayon",), "speed", 1.5, subject=CRATE),
+    Target(("sum-small",), ("rayon",), "speed", 3, subject=CRATE),
+    Target(("sum-small", "nbody-fixed", "nbody-dynamic"), FORK_UNION, "cost", 1, subject=CRATE),
 )
 
 
@@ -88,7 +101,7 @@ class Verdict:
 
 
 def _measure(target: Target, result: Result, rival: str) -> Estimate:
-    ours = result.values("filch", target.metric)
+    ours = result.values(target.subject, target.metric)
     if rival in FLOORS:
         theirs = [FLOORS[rival](one.probe) * result.case.operations for one in result.rounds]
     else:
@@ -100,8 +113,8 @@ def judge(target: Target, result: Result) -> Verdict:
     """A target is met only if every rival it names was measured. One rival can make it missed."""
     name = result.case.name
     unmeasured = tuple(r for r in target.rivals if r not in FLOORS and not result.has(r))
-    if not result.has("filch"):
-        return Verdict(name, target, "missed", None, None, ("filch",))
+    if not result.has(target.subject):
+        return Verdict(name, target, "missed", None, None, (target.subject,))
     ratios = {r: _measure(target, result, r) for r in target.rivals if r not in unmeasured}
     if not ratios:
         return Verdict(name, target, "incomplete", None, None, unmeasured)
@@ -118,5 +131,6 @@ def verdicts(results: list[Result]) -> Iterator[Verdict]:
         serial_ns = result.median("serial") if result.has("serial") else 0
         for target in TARGETS:
             low, high = target.serial_ns
-            if result.case.family in target.families and low <= serial_ns < high:
+            is_chosen = result.has(target.subject) or target.subject in ("filch", *result.faults)
+            if is_chosen and result.case.family in target.families and low <= serial_ns < high:
                 yield judge(target, result)

@@ -2,23 +2,18 @@
 """Times unchanged OpenMP programs on filch, libgomp and LLVM's runtime. See docs/openmp.md."""
 
 import argparse
-import hashlib
 import os
-import re
-import signal
 import subprocess
 import sys
-import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean, median
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from harness.build import SOURCE, fetch_apt
-from harness.processes import TUNING_PREFIXES, two_cores
+from harness.commands import Run, agree, print_header, print_row, run_once, take_turns
+from harness.processes import two_cores
 from harness.results import paired_ratio
 from openmp.programs import PACKAGES, RIVALS, Program, all_programs, prepare
 
@@ -29,69 +24,29 @@ LAUNCHERS = {
     "passive": ["env", "OMP_WAIT_POLICY=passive"],
     "llvm": ["env", "LD_PRELOAD=libomp.so.5"],
 }
-PATIENCE_S = 30
-"""A run is ended after this long, and counts as if it had finished then."""
 MEMORY_ALLOWANCE_MIB = 5
-
-
-@dataclass(frozen=True)
-class Run:
-    seconds: float
-    peak_mib: float
-    output: str | None
-    """A digest, or None if it ran out of time."""
-
-
-def run_once(program: Program, runtime: str) -> Run:
-    """A program that prints its own time, to leave out its start, is taken at its word."""
-    variables = {k: v for k, v in os.environ.items() if not k.startswith(TUNING_PREFIXES)}
-    command = ["time", "--format=peak: %M", *LAUNCHERS[runtime], *program.command]
-    with tempfile.TemporaryDirectory(dir=BUILD) as folder:
-        start = time.perf_counter()
-        with subprocess.Popen(
-            command,
-            cwd=folder,
-            env=variables | program.variables,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            process_group=0,
-        ) as child:
-            try:
-                printed, said = child.communicate(timeout=PATIENCE_S)
-            except subprocess.TimeoutExpired:
-                return Run(PATIENCE_S, 0, None)
-            finally:
-                if child.returncode is None:
-                    os.killpg(child.pid, signal.SIGKILL)
-        figures = {b"seconds": time.perf_counter() - start}
-        if child.returncode != 0 or b"LD_PRELOAD" in said:
-            raise SystemExit(f"{program.name} failed on {runtime}:\n{said.decode()}")
-        figures |= {name: float(x) for name, x in re.findall(rb"(seconds|peak): (\S+)", said)}
-        written = b"".join(file.read_bytes() for file in sorted(Path(folder).iterdir()))
-    digest = hashlib.sha256(printed + written).hexdigest()
-    return Run(figures[b"seconds"], figures[b"peak"] / 1024, digest)
 
 
 def compare(program: Program, copies: int, rounds: int) -> bool:
     """Prints one row, and returns whether every run gave the same output."""
-    order = ["filch", *RIVALS]
-    runs: dict[str, list[list[Run]]] = {runtime: [] for runtime in order}
+
+    def one_copy(runtime: str) -> Run:
+        return run_once([*LAUNCHERS[runtime], *program.command], BUILD, program.variables)
+
     with ThreadPoolExecutor(copies) as pool:
-        for _ in range(rounds):
-            for runtime in order:
-                runs[runtime].append(
-                    list(pool.map(run_once, [program] * copies, [runtime] * copies))
-                )
-            order.reverse()
+        runs = take_turns(LAUNCHERS, rounds, lambda name: list(pool.map(one_copy, [name] * copies)))
+    singly = {name: [run for together in runs[name] for run in together] for name in runs}
 
     def times(runtime: str) -> list[float]:
         return [mean(run.seconds for run in together) for together in runs[runtime]]
 
     def peak(runtime: str) -> float:
-        return median(run.peak_mib for together in runs[runtime] for run in together)
+        return median(run.peak_mib for run in singly[runtime])
 
-    outputs = {name: {run.output for each in runs[name] for run in each} for name in order}
-    is_right = len(set().union(*outputs.values()) - {None}) == 1 and None not in outputs["filch"]
+    def has_timed_out(runtime: str) -> bool:
+        return any(run.output is None for run in singly[runtime])
+
+    is_right = agree(singly)
     ratios = {rival: paired_ratio(times(rival), times("filch")) for rival in RIVALS}
     hardest = min((ratios[r] for r in program.rivals), key=lambda r: r.value)
     more_memory = peak("filch") - peak("libgomp")
@@ -103,12 +58,11 @@ def compare(program: Program, copies: int, rounds: int) -> bool:
     cells = [
         program.name + (", two copies" if copies > 1 else ""),
         f"{median(times('filch')):.3g}",
-        *(f"{'>' if None in outputs[r] else ''}{ratios[r].value:.2f}" for r in RIVALS),
+        *(f"{'>' if has_timed_out(r) else ''}{ratios[r].value:.2f}" for r in RIVALS),
         f"{hardest.low:.2f} to {hardest.high:.2f}",
         f"{more_memory:+.1f}",
-        ", ".join(fault for fault, holds in faults.items() if holds) or "met",
     ]
-    print("|", " | ".join(cells), "|", flush=True)
+    print_row(cells, faults)
     return is_right
 
 
@@ -127,8 +81,7 @@ def main() -> int:
     os.sched_setaffinity(0, two_cores())
 
     rivals = [f"{rival} ÷ filch" for rival in RIVALS]
-    headers = ["Program", "filch, s", *rivals, "Quartiles", "MiB over libgomp", "Verdict"]
-    print("|", " | ".join(headers), "|\n" + "|---" * len(headers) + "|")
+    print_header(["Program", "filch, s", *rivals, "Quartiles", "MiB over libgomp"])
     right = [
         compare(program, copies, options.rounds)
         for program in programs

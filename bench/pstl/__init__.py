@@ -1,0 +1,1 @@
+"""The standard parallel algorithms, on filch and on oneTBB."""

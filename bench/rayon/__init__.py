@@ -1,0 +1,1 @@
+"""Unchanged Rayon programs, on filch and on Rayon itself."""
