@@ -17,6 +17,7 @@ BUILT_IN = {
     "c++": ["docs/mpi.md"],  # tests/mpi/run_manual
     "cmake": ["docs/mpi.md", "docs/install.md"],  # the same, and tests/install/consumer
     "rust": ["docs/rust.md"],  # rust/src/lib.rs
+    "toml": ["docs/rayon.md"],  # rust/check
 }
 
 
