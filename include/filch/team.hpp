@@ -3,7 +3,6 @@
 
 #include <concepts>
 #include <cstddef>
-#include <memory>
 
 #include "filch/count.hpp"
 #include "filch/detail/config.hpp"
@@ -77,7 +76,7 @@ class FILCH_API team {
  private:
   void run_own_part() noexcept;
 
-  std::unique_ptr<detail::team_state> state_;
+  detail::team_state* state_;  // owned, but abandoned by `exit` in a call and by a forked child
 };
 
 }  // namespace filch

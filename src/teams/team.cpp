@@ -3,6 +3,7 @@
 #include "filch/team.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -39,8 +40,8 @@ class team_state {
 
   [[nodiscard]] bool is_in_call() const noexcept { return call_.has_value(); }
   [[nodiscard]] bool is_inherited() const noexcept { return generation_ != process_generation(); }
-  [[nodiscard]] std::unique_ptr<team_state> successor() const {
-    return std::make_unique<team_state>(successor_of(pool_), stack_size_);
+  [[nodiscard]] team_state* successor() const {
+    return new team_state(successor_of(pool_), stack_size_);
   }
 
   std::size_t reserve(std::size_t size) {
@@ -203,11 +204,9 @@ class team_state {
 namespace {
 
 // In a forked child the members are gone, and what they were using can be neither used nor freed.
-team_state& usable(std::unique_ptr<team_state>& state) {
+team_state& usable(team_state*& state) {
   if (state->is_inherited()) [[unlikely]] {
-    auto fresh = state->successor();
-    [[maybe_unused]] const auto* frozen = state.release();
-    state = std::move(fresh);
+    state = state->successor();
   }
   return *state;
 }
@@ -217,18 +216,17 @@ team_state& usable(std::unique_ptr<team_state>& state) {
 
 team::team(team_options options) {
   if (options.stack_size.negative()) detail::raise_invalid_argument("the stack size is negative");
-  state_ = std::make_unique<detail::team_state>(
-      detail::current_scheduler(), static_cast<std::size_t>(options.stack_size.value()));
+  state_ = new detail::team_state(detail::current_scheduler(),
+                                  static_cast<std::size_t>(options.stack_size.value()));
 }
 
-team::team(team&&) noexcept = default;
+team::team(team&& other) noexcept : state_(std::exchange(other.state_, nullptr)) {}
 
-// A call is in progress if a body has called `exit`.
+// A call is in progress if a body has called `exit`. Its caller still reads `state_`, so that is
+// not written.
 team::~team() {
-  if (state_ == nullptr) return;
-  if (state_->is_inherited() || state_->is_in_call() || detail::platform::threads_were_killed()) {
-    [[maybe_unused]] const auto* frozen = state_.release();
-  }
+  if (state_ == nullptr || state_->is_inherited() || state_->is_in_call()) return;
+  if (!detail::platform::threads_were_killed()) delete state_;
 }
 
 std::size_t team::reserve(count size) {
