@@ -159,10 +159,10 @@ void scheduler::run_supplied_thread(std::size_t rank) noexcept {
 }
 
 void scheduler::work(worker& me, bool is_fit) noexcept {
-  me.parker.park_until([&] { return me.mail.get() != mailbox::state::closed; });
   home_pool = id;
   const storage_keeper cached_blocks;
-  const context here(me);
+  const context here(me);  // before it parks: a recording names a thread at its first event
+  me.parker.park_until([&] { return me.mail.get() != mailbox::state::closed; });
   me.holds_slot = true;
   tasks.track(me);
   trace::note_worker();
