@@ -26,6 +26,17 @@ def members(value: Any, path: str = "") -> set[str]:
     )
 
 
+def flags_of(command: str) -> set[str]:
+    return set(re.findall(r"--?[a-z][a-z-]*", filch(command, "--help").stdout))
+
+
+class RunInterface(unittest.TestCase):
+    """Only a build that has the preloaded OpenMP runtime has this command."""
+
+    def test_flags_stay(self) -> None:
+        self.assertLessEqual({"--threads", "--trace"}, flags_of("run"))
+
+
 class Interface(unittest.TestCase):
     """Releases may add to these lists, and never take from them."""
 
@@ -45,10 +56,8 @@ class Interface(unittest.TestCase):
             "sweep": "--threads --runs --warmup --show-output --json",
             "watch": "--threads --seconds",
             "info": "--json",
-            "run": "--threads --trace",
         }.items():
-            listed = re.findall(r"--?[a-z][a-z-]*", filch(command, "--help").stdout)
-            self.assertLessEqual(set(flags.split()), set(listed), command)
+            self.assertLessEqual(set(flags.split()), flags_of(command), command)
 
     def assert_members(self, words: tuple[str, ...], top: str, **inner: str) -> None:
         expected = set(top.split())
