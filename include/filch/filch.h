@@ -212,6 +212,25 @@ FILCH_C_API filch_status filch_parallel_reduce_slices(int64_t begin, int64_t end
  * `parallel_reduce`. Without it they give those of `parallel_reduce_slices`. */
 FILCH_C_API int64_t filch_default_reduce_grain(uint64_t length);
 
+/* ---- Folds */
+
+typedef struct filch_folder {
+  size_t struct_size;
+  /* Sets `*total` to a new, empty total. If it fails, none was made. */
+  filch_status (*make)(void* context, void** total);
+  filch_status (*add)(void* context, void* total, int64_t begin, int64_t end);
+  /* Adds `next` to `into`, which holds the items just before it. */
+  filch_status (*merge)(void* context, void* into, void* next);
+  /* May be null. Called once for each total that `make` made, whatever fails. */
+  void (*destroy)(void* context, void* total);
+} filch_folder;
+
+/* Adds the range to `total`. A new total is made only when another thread takes over some of it, so
+ * the grouping depends on the run. After a failure, `total` holds only some of the range. */
+FILCH_C_API filch_status filch_parallel_fold(int64_t begin, int64_t end, void* total,
+                                             const filch_folder* folder, void* context,
+                                             const filch_loop_options* options);
+
 /* ---- Groups. Any thread may spawn, cancel and wait, except that a group's tasks must not wait. */
 
 typedef struct filch_group filch_group;

@@ -12,6 +12,7 @@
 #include "filch/join.hpp"
 #include "filch/loop_options.hpp"
 #include "filch/mutex.hpp"
+#include "filch/parallel_fold.hpp"
 #include "filch/parallel_for.hpp"
 #include "filch/parallel_reduce.hpp"
 #include "filch/pipeline.hpp"

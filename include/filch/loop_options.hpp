@@ -15,7 +15,8 @@ namespace detail {
 struct call_site {
   static constexpr float unknown = -1;
   std::atomic<float> nanoseconds_per_item{unknown};
-  std::atomic<std::uint8_t> even_calls{0};  // in a row, with their cost spread evenly
+  std::atomic<float> nanoseconds_per_total{0};  // of a fold: to make one and merge it
+  std::atomic<std::uint8_t> even_calls{0};      // in a row, with their cost spread evenly
 };
 
 struct history_access;

@@ -70,6 +70,15 @@ pub struct Reducer {
     pub destroy: Option<unsafe extern "C" fn(Context, *mut c_void)>,
 }
 
+#[repr(C)]
+pub struct Folder {
+    pub struct_size: usize,
+    pub make: unsafe extern "C" fn(Context, &mut *mut c_void) -> Status,
+    pub add: unsafe extern "C" fn(Context, *mut c_void, i64, i64) -> Status,
+    pub merge: unsafe extern "C" fn(Context, *mut c_void, *mut c_void) -> Status,
+    pub destroy: unsafe extern "C" fn(Context, *mut c_void),
+}
+
 /// A count for C. One that does not fit stays too large.
 #[inline]
 pub fn count(number: usize) -> i64 {
@@ -124,6 +133,14 @@ unsafe extern "C" {
     pub fn filch_for_each_thread(
         body: unsafe extern "C" fn(Context, usize, usize) -> Status,
         context: Context,
+    ) -> Status;
+    pub fn filch_parallel_fold(
+        begin: i64,
+        end: i64,
+        total: *mut c_void,
+        folder: &Folder,
+        context: Context,
+        options: &LoopOptions,
     ) -> Status;
     pub fn filch_parallel_reduce_slices(
         begin: i64,

@@ -26,6 +26,7 @@
 mod call;
 mod error;
 mod ffi;
+mod fold;
 mod index;
 mod join;
 mod loops;
@@ -37,6 +38,7 @@ mod unwind;
 
 pub use call::{Priority, blocking, with_priority};
 pub use error::{Error, ErrorKind};
+pub use fold::parallel_fold;
 pub use index::LoopIndex;
 pub use join::join;
 pub use loops::{

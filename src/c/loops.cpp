@@ -1,4 +1,4 @@
-// Loops and reductions, for C. An empty `where` keeps recordings from blaming this file.
+// Loops, reductions and folds, for C. An empty `where` keeps recordings from blaming this file.
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -7,6 +7,7 @@
 #include "c/boundary.hpp"
 #include "c/partial.hpp"
 #include "filch/for_each_thread.hpp"
+#include "filch/parallel_fold.hpp"
 #include "filch/parallel_for.hpp"
 #include "filch/parallel_reduce.hpp"
 
@@ -142,6 +143,26 @@ filch_status reduce_values(std::int64_t begin, std::int64_t end, void* total, co
                : FILCH_OK;
 }
 
+filch_status fold_totals(std::int64_t begin, std::int64_t end, void* total, const folding& job,
+                         const filch_loop_options* options) noexcept {
+  return run_callback_loop(
+      job.folder.add, options, [&](brake& stopper, const loop_options& chosen) {
+        const auto make = [&] {
+          void* made = nullptr;
+          const bool is_made = stopper.passes(call_back(job.folder.make, job.context, &made));
+          return running_total(made, is_made ? &job : nullptr);
+        };
+        const auto add = [&](running_total& to, std::int64_t first, std::int64_t last) {
+          stopper.passes(call_back(job.folder.add, job.context, to.get(), first, last));
+        };
+        const auto merge = [&](running_total& into, const running_total& next) {
+          stopper.passes(call_back(job.folder.merge, job.context, into.get(), next.get()));
+        };
+        running_total callers(total, nullptr);
+        return try_parallel_fold(begin, end, callers, make, add, merge, chosen, /*where=*/{});
+      });
+}
+
 }  // namespace
 
 extern "C" {
@@ -216,6 +237,19 @@ FILCH_C_API filch_status filch_parallel_reduce_slices(int64_t begin, int64_t end
                       : size <= 48            ? reduce_values<partial<inline_bytes<48>>>
                                               : reduce_values<partial<heap_bytes>>;
   return reduce(begin, end, total, job, options);
+}
+
+FILCH_C_API filch_status filch_parallel_fold(int64_t begin, int64_t end, void* total,
+                                             const filch_folder* folder, void* context,
+                                             const filch_loop_options* options) {
+  if (total == nullptr) return refuse("the total is null");
+  if (folder == nullptr) return refuse("the folder is null");
+  folding job{{}, context};
+  if (const filch_status status = read_struct(folder, job.folder)) return status;
+  if (job.folder.make == nullptr || job.folder.add == nullptr || job.folder.merge == nullptr) {
+    return refuse("the folder needs make, add and merge");
+  }
+  return fold_totals(begin, end, total, job, options);
 }
 
 FILCH_C_API int64_t filch_default_reduce_grain(uint64_t length) {

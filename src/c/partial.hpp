@@ -1,4 +1,4 @@
-// The values of a reduction whose type only its callbacks know.
+// The values of a reduction and the totals of a fold, whose type only the callbacks know.
 #pragma once
 
 #include <algorithm>
@@ -67,6 +67,28 @@ class plain_partial {
  private:
   Word word_ = 0;
   alignas(8) bool is_made_ = false;
+};
+
+struct folding {
+  filch_folder folder;
+  void* context;
+};
+
+// With an `owner`, it destroys the total.
+class running_total {
+ public:
+  running_total(void* total, const folding* owner) noexcept : total_(total), owner_(owner) {}
+  ~running_total() {
+    if (owner_ != nullptr) notify(owner_->folder.destroy, owner_->context, total_);
+  }
+  running_total(const running_total&) = delete;
+  running_total& operator=(const running_total&) = delete;
+
+  [[nodiscard]] void* get() const noexcept { return total_; }
+
+ private:
+  void* total_;
+  const folding* owner_;
 };
 
 }  // namespace filch::c

@@ -25,12 +25,36 @@ void loop::run_serially(pacer& pace, part whole) noexcept {
   }
 }
 
+loop::new_total loop::make_total() noexcept {
+  const nanoseconds start = platform::now();
+  void* total = nullptr;
+  if (!stopped()) error.guard([&] { total = fold().totals.make(spec_); });
+  return {total, platform::now() - start};
+}
+
+void loop::merge_total(void* into, new_total next) noexcept {
+  if (next.total == nullptr) return;
+  const nanoseconds start = platform::now();
+  if (!stopped()) error.guard([&] { fold().totals.merge(spec_, into, next.total); });
+  fold().totals.destroy(next.total);
+  fold().total_cost.store(static_cast<float>(next.took + platform::now() - start), relaxed);
+}
+
 namespace {
 
-division division_for(schedule chosen, bool is_limited) noexcept {
+division division_for(const loop_spec& spec, schedule chosen, bool is_limited) noexcept {
   if (chosen == schedule::fixed) return division::slices;
+  // Units dealt from a counter would change hands each time.
+  if (spec.is_fold) return is_limited ? division::slices : division::halves;
   if (chosen == schedule::dynamic) return division::units;
   return is_limited ? division::chunks : division::halves;
+}
+
+// No more than the cores can run, or than a fold's work repays in totals.
+std::uint16_t team_size(worker& me, const loop& work, float cost, std::size_t most) noexcept {
+  std::size_t members = std::min(most, pool_cpus(me));
+  while (members > 1 && !work.repays_totals(cost, members - 1)) members /= 2;
+  return static_cast<std::uint16_t>(members);
 }
 
 // Returns the time spent on items, or 0 if that was not measured.
@@ -44,26 +68,23 @@ nanoseconds dispatch(loop& work, const loop_options& options, bool is_even, void
   const bool is_limited = options.max_threads != 0;
   const auto threads = static_cast<std::uint16_t>(
       is_limited ? std::min<std::uint64_t>(options.max_threads.value(), size) : size);
-  const division how = division_for(options.schedule, is_limited);
+  const division how = division_for(work.spec(), options.schedule, is_limited);
 
   const float unit_cost = work.unit_cost();
   const float cost = unit_cost * static_cast<float>(whole.size());
   if (how == division::slices || cost < 0 || cost >= tuning::brief_loop) {
     // Threads beyond the cores are left to come one by one as thieves, if the loop lasts.
-    const auto members =
-        how == division::halves
-            ? static_cast<std::uint16_t>(std::min<std::size_t>(threads, pool_cpus(me)))
-            : threads;
+    const std::uint16_t members =
+        how == division::halves ? team_size(me, work, cost, threads) : threads;
     return run_shared(me, work, whole,
                       {chunk_sizes(whole.size(), threads, unit_cost, is_even), members, how});
   }
-  const std::optional<waking> wakes = worth_of_sharing(me, how, whole.size(), unit_cost);
-  if (!wakes) return solo(me, work, threads, how).run(whole);
+  const std::optional<waking> wakes = worth_of_sharing(me, work, how, whole.size(), unit_cost);
+  if (!wakes) return solo(me, work, threads, how).run(result);
 
   const auto expected = static_cast<nanoseconds>(cost);
   const auto useful = static_cast<std::size_t>(expected / tuning::least_share) + 2;
-  const auto members =
-      static_cast<std::uint16_t>(std::min({std::size_t{threads}, useful, pool_cpus(me)}));
+  const std::uint16_t members = team_size(me, work, cost, std::min<std::size_t>(threads, useful));
   const nanoseconds start = platform::now();
   const nanoseconds worked =
       run_shared(me, work, whole,
@@ -94,7 +115,9 @@ const char* refusal_of(const loop_options& options) noexcept {
 }  // namespace
 
 struct history_access {
-  static call_site& site(loop_history& history) noexcept { return history.site_; }
+  static call_site& site(const loop_options& options, call_site& own) noexcept {
+    return options.history != nullptr ? options.history->site_ : own;
+  }
 };
 
 loop_report run_loop(loop_spec& spec, const loop_options& options, call_site& own_site,
@@ -103,7 +126,7 @@ loop_report run_loop(loop_spec& spec, const loop_options& options, call_site& ow
   if (options.grain != 0) spec.grain = options.grain.value();
   spec.units = spec.grain <= 1 || spec.items == 0 ? spec.items : (spec.items - 1) / spec.grain + 1;
 
-  call_site& site = options.history != nullptr ? history_access::site(*options.history) : own_site;
+  call_site& site = history_access::site(options, own_site);
   const float item_cost = site.nanoseconds_per_item.load(relaxed);
   const std::uint8_t even_calls = site.even_calls.load(relaxed);
   loop work(spec, options, item_cost * static_cast<float>(std::min(spec.grain, spec.items)));
@@ -124,6 +147,17 @@ loop_report run_loop(loop_spec& spec, const loop_options& options, call_site& ow
     }
   }
   return {work.stopped() ? status::cancelled : status::done};
+}
+
+// The cost of a total fades, since a fold that it keeps from sharing never measures it again.
+loop_report run_fold(fold_spec& spec, const loop_options& options, call_site& own_site) {
+  std::atomic<float>& known = history_access::site(options, own_site).nanoseconds_per_total;
+  const float before = known.load(relaxed);
+  spec.total_cost.store(before - before / tuning::retry_ratio, relaxed);
+  const loop_report report = run_loop(spec, options, own_site, nullptr);
+  const float after = spec.total_cost.load(relaxed);
+  if (std::max(before, after) >= tuning::worth_sharing) known.store(after, relaxed);
+  return report;
 }
 
 }  // namespace filch::detail

@@ -1,4 +1,4 @@
-// One running loop or reduction, and how it spreads over threads.
+// One running loop, reduction or fold, and how it spreads over threads.
 #pragma once
 
 #include <cstddef>
@@ -12,7 +12,7 @@
 
 namespace filch::detail {
 
-// A run of units, and where a reduction puts their result.
+// A run of units, and where a reduction or a fold puts their result.
 struct part {
   [[nodiscard]] std::uint64_t size() const noexcept { return end - begin; }
 
@@ -62,11 +62,12 @@ class alignas(line_pair / 2) loop {
   [[nodiscard]] float unit_cost() const noexcept { return unit_cost_; }
   [[nodiscard]] bool was_uneven() const noexcept { return uneven_.load(relaxed); }
 
-  // Calls `run(left, right)` with the two sides of `middle`, then combines their results.
+  // Calls `run(left, right)` with the two sides of `middle`. A reduction then combines their
+  // results. The sides of a fold share a total, until a thief takes the right one.
   template <class Run>
   void halve(part whole, std::uint64_t middle, const Run& run) noexcept {
     const part left{whole.begin, middle, whole.result};
-    if (spec_.reduction == nullptr) return run(left, part{middle, whole.end, nullptr});
+    if (spec_.reduction == nullptr) return run(left, part{middle, whole.end, whole.result});
     spec_.reduction->with_results(1, [&](std::byte* result, std::size_t) {
       run(left, part{middle, whole.end, result});
       merge(whole.result, result);
@@ -77,12 +78,31 @@ class alignas(line_pair / 2) loop {
     if (!stopped()) error.guard([&] { spec_.reduction->merge(spec_, left, right); });
   }
 
+  // Whether work of this many nanoseconds, or of unknown cost, repays that many new totals.
+  [[nodiscard]] bool repays_totals(float cost, std::size_t count) const noexcept {
+    return !spec_.is_fold || cost < 0 ||
+           cost >= 2 * static_cast<float>(count) * fold().total_cost.load(relaxed);
+  }
+
+  // A thief's total, which is null if the fold has stopped.
+  struct new_total {
+    void* total;
+    nanoseconds took;
+  };
+  [[nodiscard]] new_total make_total() noexcept;
+  // Ends it, after merging it into the total of the units just before its own.
+  void merge_total(void* into, new_total next) noexcept;
+
   // Runs a part on this thread, in paced chunks.
   void run_serially(pacer& pace, part whole) noexcept;
 
   first_error error;
 
  private:
+  [[nodiscard]] const fold_spec& fold() const noexcept {
+    return static_cast<const fold_spec&>(spec_);
+  }
+
   const loop_spec& spec_;
   const std::stop_token* const stop_;
   std::atomic<std::uint64_t>* const progress_;
@@ -110,7 +130,7 @@ struct team_plan {
 
 // Each of these runs `whole` and returns the time that threads spent on its items, if measured.
 
-// On a team. A reduction must divide by `halves`.
+// On a team. A reduction must divide by `halves`, and a fold by those or by `slices`.
 nanoseconds run_in_team(worker& me, loop& work, part whole, const team_plan& plan) noexcept;
 
 // A reduction that divides in any other way.

@@ -11,10 +11,10 @@
 namespace filch::detail {
 
 // Whom this much work is worth waking, or nothing if it is best run alone.
-inline std::optional<waking> worth_of_sharing(worker& me, division how, std::uint64_t units,
-                                              float unit_cost) noexcept {
+inline std::optional<waking> worth_of_sharing(worker& me, const loop& work, division how,
+                                              std::uint64_t units, float unit_cost) noexcept {
   const float cost = unit_cost * static_cast<float>(units);
-  if (cost < tuning::worth_sharing) return std::nullopt;
+  if (cost < tuning::worth_sharing || !work.repays_totals(cost, 1)) return std::nullopt;
   if (cost >= tuning::brief_loop) return waking::anybody;
   if (how == division::units && unit_cost < tuning::worth_dealing) return std::nullopt;
 
@@ -37,12 +37,12 @@ class solo {
         chunk_(std::max<std::uint64_t>(left_ / (std::uint64_t{2} * threads), 1)) {}
 
   // Returns the time spent on items.
-  nanoseconds run(part whole) noexcept {
+  nanoseconds run(void* result) noexcept {
     last_ = platform::now();
     if (work_.spec().reduction != nullptr) {
-      walk_tree(whole);
+      walk_tree({0, left_, result});
     } else {
-      walk(whole);
+      walk({0, left_, result});
     }
     return worked_;
   }
@@ -83,7 +83,8 @@ class solo {
     const float measured = static_cast<float>(took) / static_cast<float>(size);
     chunk_ = std::max(chunk_, units_in(tuning::shortest_chunk, measured, left_));
     in_last_chunk_ = chunk_ >= left_;
-    sharing_ = measured > 2 * work_.unit_cost() && worth_of_sharing(me_, how_, left_, measured);
+    sharing_ =
+        measured > 2 * work_.unit_cost() && worth_of_sharing(me_, work_, how_, left_, measured);
   }
 
   FILCH_COLD void share(part rest) noexcept {

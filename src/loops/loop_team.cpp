@@ -6,6 +6,9 @@
 // never waits for a thread that did not come, and no thread hands out more than log2 P shares. A
 // thread that waits for one side helps with any part of the loop, so the loop needs no spare.
 //
+// In a fold, a side that is taken back goes on adding to its forker's total. A thief makes its own,
+// which the forker merges.
+//
 // A `fixed` loop in a pool with a placement keeps each slice at home: slice i is for the thread of
 // rank i, whoever calls. A forker keeps the side that holds its own slice, sends the other to the
 // first idle thread in it, and never takes it back. Only a side whose threads are all busy is
@@ -33,6 +36,11 @@ struct share {
   std::uint16_t members;
 };
 
+struct share_outcome {
+  nanoseconds worked;
+  loop::new_total made;  // in a fold
+};
+
 template <bool KeepsHomes>
 class team {
  public:
@@ -45,6 +53,7 @@ class team {
 
   // Unless `offering`, other members get their shares only by stealing them.
   void run(worker& me, pacer& pace, share mine, bool offering) noexcept {
+    if (work_.spec().is_fold && mine.members == 1) run_unless_worth_a_total(me, pace, mine.units);
     if (work_.stopped()) return;
     if (mine.members == 1 && (plan_.how != division::halves || mine.units.size() <= pace.chunk())) {
       if (KeepsHomes && offering && !mine.has(rank_of(me))) return hand_on(me, pace, mine);
@@ -74,10 +83,15 @@ class team {
       auto& forked = static_cast<forked_share&>(self);
       current_forks = nullptr;
       trace::begin_share();
-      pacer pace(forked.owner.plan_.chunks);
-      forked.owner.run(*context::current(), pace, share(forked.units, forked.first, forked.members),
-                       true);
-      if (forked.owner.is_timed()) forked.worked = pace.worked;
+      team& owner = forked.owner;
+      share theirs(forked.units, forked.first, forked.members);
+      if (owner.work_.spec().is_fold) {
+        forked.outcome = {0, owner.work_.make_total()};
+        theirs.units.result = forked.outcome.made.total;
+      }
+      pacer pace(owner.plan_.chunks);
+      owner.run(*context::current(), pace, theirs, true);
+      if (owner.is_timed()) forked.outcome.worked = pace.worked;
     }
 
     std::uint16_t first;
@@ -85,7 +99,7 @@ class team {
     team& owner;
     union {
       part units;
-      nanoseconds worked;  // once it is done
+      share_outcome outcome;  // once a thief has it
     };
   };
 
@@ -123,6 +137,17 @@ class team {
       return run(me, pace, right, false);
     }
     collect(me, pace, forked);
+    if (work_.spec().is_fold) work_.merge_total(left.units.result, forked.outcome.made);
+  }
+
+  // Runs chunks off the front of `units` while the rest is too little for a thief to gain by it.
+  void run_unless_worth_a_total(worker& me, pacer& pace, part& units) noexcept {
+    while (units.size() > pace.chunk() && !work_.stopped()) {
+      const float unit_cost = pace.unit_cost >= 0 ? pace.unit_cost : work_.unit_cost();
+      if (work_.repays_totals(unit_cost * static_cast<float>(units.size()), 1)) return;
+      const std::uint64_t end = units.begin + pace.chunk();
+      run_leaf(me, pace, {std::exchange(units.begin, end), end, units.result});
+    }
   }
 
   // For a thread that has come down to a slice which is not its own.
@@ -135,7 +160,7 @@ class team {
   void collect(worker& me, pacer& pace, forked_share& forked) const noexcept {
     trace::end_chunk();
     wait_for_job(me, forked.done, this);
-    if (is_timed()) pace.worked += forked.worked;
+    if (is_timed()) pace.worked += forked.outcome.worked;
     pace.interrupt();
   }
 
@@ -220,7 +245,8 @@ nanoseconds run_in_team(worker& me, loop& work, part whole, const team_plan& pla
     work.error.guard(raise_out_of_memory);
     return 0;
   }
-  return plan.how == division::slices && pool_is_placed(me)
+  // A fold's totals stay in order only while each forker keeps the left side.
+  return plan.how == division::slices && pool_is_placed(me) && !work.spec().is_fold
              ? lead_team_at_home(me, work, whole, plan)
              : lead_team<false>(me, work, whole, plan);
 }

@@ -50,8 +50,8 @@ class pacer {
     worked += took;
     const std::uint64_t most =
         chunk_ <= ceiling_ / tuning::chunk_growth ? chunk_ * tuning::chunk_growth : ceiling_;
-    chunk_ =
-        units_in(tuning::longest_chunk, static_cast<float>(took) / static_cast<float>(units), most);
+    unit_cost = static_cast<float>(took) / static_cast<float>(units);
+    chunk_ = units_in(tuning::longest_chunk, unit_cost, most);
     return took;
   }
 
@@ -59,6 +59,7 @@ class pacer {
   void interrupt() noexcept { last_ = 0; }
 
   nanoseconds worked = 0;
+  float unit_cost = -1;  // in its last chunk, if there has been one
 
  private:
   std::uint64_t chunk_;

@@ -333,6 +333,54 @@ static void test_reductions_destroy_each_value_whichever_call_fails(void) {
   }
 }
 
+/* ---- Folds. Item 0 waits for a second total, so that the work changes hands. */
+
+enum fold_step { MAKING, ADDING, MERGING, NO_STEP };
+
+static filch_status make_digits(void* failing, void** total) {
+  count_add(GATE, 1);
+  if (*(int*)failing == MAKING) return 7;
+  count_add(LIVE, 1);
+  *total = calloc(1, sizeof(int64_t));
+  return *total == NULL;
+}
+
+static filch_status add_digits(void* failing, void* total, int64_t begin, int64_t end) {
+  if (begin == 0) count_await(GATE, 1);
+  if (begin != 0 && *(int*)failing == ADDING) return 7;
+  for (int64_t i = begin; i < end; ++i) *(int64_t*)total = *(int64_t*)total * 10 + i + 1;
+  return 0;
+}
+
+static filch_status merge_digits(void* failing, void* into, void* next) {
+  *(int64_t*)into = *(int64_t*)into * 10 + *(int64_t*)next;
+  return *(int*)failing == MERGING ? 7 : 0;
+}
+
+static void free_digits(void* context, void* total) {
+  (void)context;
+  count_add(LIVE, -1);
+  free(total);
+}
+
+static void test_folds_keep_order_and_destroy_each_total_whichever_step_fails(void) {
+  filch_folder folder = {sizeof folder, make_digits, add_digits, merge_digits, free_digits};
+  const filch_loop_options options = on_schedule(FILCH_SCHEDULE_FIXED);
+  int64_t total = 0;
+  for (int failing = MAKING; failing <= NO_STEP; ++failing) {
+    total = 9;
+    count_add(GATE, -count_of(GATE));
+    CHECK(filch_parallel_fold(0, 2, &total, &folder, &failing, &options) ==
+          (failing == NO_STEP ? FILCH_OK : 7));
+    CHECK(count_of(LIVE) == 0);
+  }
+  CHECK(total == 912);
+  REFUSED(filch_parallel_fold(0, 1, NULL, &folder, NULL, NULL), "total");
+  REFUSED(filch_parallel_fold(0, 1, &total, NULL, NULL, NULL), "folder");
+  folder.merge = NULL;
+  REFUSED(filch_parallel_fold(0, 1, &total, &folder, NULL, NULL), "merge");
+}
+
 /* ---- Groups and futures */
 
 static filch_status spawn_two_more(void* group) {
@@ -609,6 +657,10 @@ static void test_codes_and_fields_keep_their_places(void) {
   AT(filch_reducer, slice, 2);
   AT(filch_reducer, combine, 3);
   AT(filch_reducer, destroy, 4);
+  AT(filch_folder, make, 1);
+  AT(filch_folder, add, 2);
+  AT(filch_folder, merge, 3);
+  AT(filch_folder, destroy, 4);
   AT(filch_tile, x1, 1);
   AT(filch_tile, y0, 2);
   AT(filch_tile, y1, 3);
@@ -753,6 +805,7 @@ static struct test tests[] = {
     TEST(each_thread_runs_at_once),
     TEST(reductions_keep_one_order_at_every_size_of_value),
     TEST(reductions_destroy_each_value_whichever_call_fails),
+    TEST(folds_keep_order_and_destroy_each_total_whichever_step_fails),
     TEST(a_group_waits_for_what_its_tasks_spawn),
     TEST(a_group_reports_a_stop_once_and_releases_what_it_skips),
     TEST(a_future_outlives_its_pool_and_a_task_its_future),

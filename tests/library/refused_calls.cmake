@@ -10,7 +10,7 @@ function(count result pattern text)
   set(${result} ${length} PARENT_SCOPE)
 endfunction()
 
-foreach(cause "would never start" "cut the fraction" "")
+foreach(cause "would never start" "cut the fraction" "not return a total" "")
   count(expected "  // ${cause}" "${source}")
   string(REGEX REPLACE "[][]" "" said "${said}")  # CMake's lists take brackets for quotes
   count(seen "error: [^\n]*${cause}" "${said}")

@@ -45,5 +45,7 @@ double totals(std::vector<double>& items) {
   sum += parallel_transform_reduce(items, 0U, add, fraction<float>);  // cut the fraction
   parallel_exclusive_scan(items, items.begin(), 0L);                  // cut the fraction
   parallel_inclusive_scan(items, items.begin(), add, 0UL);            // cut the fraction
+  const auto zero = [] { return 0; };
+  sum += parallel_fold(0, 1, zero, [](int&, int, int) {}, add);  // not return a total
   return sum;
 }

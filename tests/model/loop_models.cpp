@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "filch/for_each_thread.hpp"
+#include "filch/parallel_fold.hpp"
 #include "filch/parallel_for.hpp"
 #include "filch/parallel_reduce.hpp"
 #include "internals.hpp"
@@ -101,6 +102,22 @@ MODEL(loop, reduction, usual) {
   const std::uint64_t sum = pool.run([&] {
     return filch::parallel_reduce(0, 5, std::uint64_t{0}, digit, add,
                                   {.schedule = any_schedule(), .grain = 1});
+  });
+  require(sum == 0x11111, "the sum is wrong");
+}
+
+MODEL(loop, fold, usual) {
+  any_pool pool(2 + choose(2));
+  const auto merge = [](std::uint64_t& into, std::uint64_t next) {
+    require(into < next, "items were added out of order");
+    into += next;
+  };
+  const auto add = [&](std::uint64_t& total, int begin, int end) {
+    for (int i = begin; i < end; ++i) merge(total, std::uint64_t{1} << (4 * i));
+  };
+  const std::uint64_t sum = pool.run([&] {
+    return filch::parallel_fold(0, 5, [] { return std::uint64_t{0}; }, add, merge,
+                                {.schedule = any_schedule()});
   });
   require(sum == 0x11111, "the sum is wrong");
 }

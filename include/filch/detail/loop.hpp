@@ -67,7 +67,21 @@ struct loop_spec {
   std::uint64_t units = 0;
   const result_ops* reduction = nullptr;
   bool whole_slices = false;  // a `fixed` slice must reach the body in one call
+  bool is_fold = false;       // it is a `fold_spec`
   source_line where{};
+};
+
+// A loop whose slices add to a running total, which `run` gets as its `result`.
+struct fold_spec : loop_spec {
+  struct total_ops {
+    void* (*make)(const loop_spec& self);
+    void (*merge)(const loop_spec& self, void* into, void* next);
+    void (*destroy)(void* total) noexcept;
+  };
+
+  const total_ops& totals;
+  // Nanoseconds to make a total and merge it, as last measured. Only a hint.
+  mutable std::atomic<float> total_cost{0};
 };
 
 // Where a reduction's tree divides its units. Both halves of a loop use it, so the order of
@@ -90,5 +104,6 @@ struct loop_report {
 // Rethrows the first exception of the body.
 FILCH_API loop_report run_loop(loop_spec& spec, const loop_options& options, call_site& own_site,
                                void* result);
+FILCH_API loop_report run_fold(fold_spec& spec, const loop_options& options, call_site& own_site);
 
 }  // namespace filch::detail

@@ -1,9 +1,9 @@
-use crate::support::{Counter, pool};
+use crate::support::{Counter, fail, panic_of, pool};
 use filch::{Loop, LoopIndex};
 use std::collections::HashSet;
 use std::fmt::Debug;
 use std::ops::Range;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::thread;
 
 pub const SCHEDULES: [Loop; 3] = [Loop::adaptive(), Loop::fixed(), Loop::dynamic()];
@@ -155,4 +155,45 @@ fn a_lock_may_be_held_round_a_nested_loop() {
         });
     });
     assert_eq!(total.into_inner().unwrap(), 100_000);
+}
+
+#[test]
+fn a_fold_keeps_the_order_of_its_range() {
+    for threads in [1, 4, 16] {
+        let pool = pool(threads);
+        for schedule in SCHEDULES {
+            let add = |total: &mut Vec<i32>, part| {
+                thread::yield_now();
+                total.extend(part);
+            };
+            let listed = pool.run(|| schedule.fold(-5..5000, Vec::new, add, Extend::extend));
+            assert!(listed.into_iter().eq(-5..5000));
+        }
+    }
+}
+
+#[test]
+fn a_panic_in_any_step_of_a_fold_arrives_and_drops_each_total() {
+    for step in ["make", "add", "merge"] {
+        let (made, alive) = (Counter::default(), Arc::new(()));
+        let pass = |now| {
+            if now == step {
+                fail(step);
+            }
+        };
+        let make = || {
+            if made.add() > 1 {
+                pass("make");
+            }
+            Arc::clone(&alive)
+        };
+        // Item 0 waits for a second total, so the work changes hands.
+        let add = |_: &mut _, part: Range<u8>| match part.start {
+            0 => made.wait_for(2),
+            _ => pass("add"),
+        };
+        let fold = || Loop::fixed().fold(0..2, make, add, |_, _| pass("merge"));
+        assert_eq!(panic_of(|| pool(2).run(fold)), step);
+        assert_eq!(Arc::strong_count(&alive), 1);
+    }
 }

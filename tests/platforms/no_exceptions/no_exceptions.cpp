@@ -87,6 +87,10 @@ void reductions() {
   CHECK(both_return(status::cancelled, {.stop = stopped()}));
   CHECK(both_return(status::invalid_argument, {.grain = -1}));
   CHECK(total == 2000);
+
+  const auto add = [](int& sum, int begin, int end) { sum += end - begin; };
+  const auto merge = [](int& into, int next) { into += next; };
+  CHECK(filch::parallel_fold(0, 1000, [] { return 0; }, add, merge) == 1000);
 }
 
 void teams() {
