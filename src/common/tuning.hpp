@@ -17,6 +17,10 @@ inline constexpr nanoseconds millisecond = 1'000'000;
 // A park and its wake cost the two threads about 15 us, and the wake arrives some 50 us late.
 inline constexpr nanoseconds shortest_spin = 10 * microsecond;
 inline constexpr nanoseconds longest_spin = 100 * microsecond;
+// A team, or a loop, is held up by any member that must be woken. So those may spin for longer: in
+// a loop's case, for this many times as long as their last share took.
+inline constexpr nanoseconds longest_team_spin = 500 * microsecond;
+inline constexpr nanoseconds spin_per_share = 16;
 
 // Starting a thread costs about 100 us, which is nothing against these.
 inline constexpr nanoseconds spare_lifetime = 500 * millisecond;
@@ -49,8 +53,6 @@ inline constexpr nanoseconds sweep_period = 2 * millisecond;
 inline constexpr nanoseconds pause_before_yield = 3 * microsecond;
 // A yield that finds no other thread to run takes about 1 us.
 inline constexpr nanoseconds idle_yield = 3 * microsecond;
-// Every member waits for one that must be woken, so a team spins for longer than a pool does.
-inline constexpr nanoseconds longest_peer_spin = 500 * microsecond;
 
 // ---- Stealing
 

@@ -42,14 +42,20 @@ class sharing_ledger {
       return false;
     }
 
+    // One preemption can lose a whole time slice, and says little about the next loop. So most of a
+    // first debt is forgiven, and less of each that follows before the savings have filled again.
     void record(nanoseconds saved) noexcept {
-      balance_ = std::clamp(balance_ + saved, -tuning::most_savings, tuning::most_savings);
-      if (balance_ <= 0) balance_ -= trial;
+      balance_ = std::clamp(balance_ + saved, -most_debt_, tuning::most_savings);
+      if (balance_ == tuning::most_savings) most_debt_ = trial;
+      if (balance_ > 0) return;
+      balance_ -= trial;
+      most_debt_ = std::min(4 * most_debt_, tuning::most_savings);
     }
 
    private:
     static constexpr nanoseconds trial = tuning::worth_waking;  // enough to see a sleeper arrive
     nanoseconds balance_ = trial;
+    nanoseconds most_debt_ = trial;
   };
 
   // One for each power of four, so that longer loops do not pay for shorter ones.

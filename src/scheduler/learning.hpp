@@ -11,16 +11,24 @@ namespace filch::detail {
 // Spins for long only while recent waits were short enough for spinning to have paid.
 class spin_budget {
  public:
-  [[nodiscard]] nanoseconds get() const noexcept { return budget_; }
+  [[nodiscard]] nanoseconds get() const noexcept { return std::min(budget_, ceiling_); }
+
+  // A loop is held up by a thread that must be woken. So the share of one that the thread has just
+  // run, if any, earns it a longer spin.
+  void note_share(nanoseconds took) noexcept {
+    ceiling_ =
+        std::clamp(tuning::spin_per_share * took, tuning::longest_spin, tuning::longest_team_spin);
+  }
 
   // After a spin that ran out. `gap` is the whole wait, the wake's delay included.
   void learn(nanoseconds gap) noexcept {
-    budget_ = std::clamp(gap < 2 * tuning::longest_spin ? 2 * gap : budget_ / 2,
-                         tuning::shortest_spin, tuning::longest_spin);
+    const bool was_near = gap < ceiling_ + tuning::longest_spin;
+    budget_ = std::max(was_near ? 2 * gap : get() / 2, tuning::shortest_spin);
   }
 
  private:
   nanoseconds budget_ = tuning::longest_spin / 2;
+  nanoseconds ceiling_ = tuning::longest_spin;
 };
 
 // The pause between a thief's looks.

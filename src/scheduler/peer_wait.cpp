@@ -12,7 +12,7 @@ namespace detail {
 namespace {
 
 struct peer_record {
-  nanoseconds budget = tuning::longest_peer_spin / 2;
+  nanoseconds budget = tuning::longest_team_spin / 2;
 };
 
 // The gaps between a team's calls say nothing about the waits inside them.
@@ -45,8 +45,8 @@ void wait_for_peers(const void* key, function_ref<bool&> check, peer_record& rec
   // The fence is the partner of that in `notify_all`, since the condition's loads may be relaxed.
   event_count_for(key).park_until([&] { return full_fence(), look(); });
   const nanoseconds gap = platform::now() - since;
-  record.budget = std::clamp(gap < tuning::longest_peer_spin ? 2 * gap : record.budget / 2,
-                             tuning::shortest_spin, tuning::longest_peer_spin);
+  record.budget = std::clamp(gap < tuning::longest_team_spin ? 2 * gap : record.budget / 2,
+                             tuning::shortest_spin, tuning::longest_team_spin);
 }
 
 }  // namespace

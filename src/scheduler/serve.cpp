@@ -74,6 +74,8 @@ class server {
       if (run_offer()) return true;
     }
     const nanoseconds since = platform::now();
+    me_.idle_spin.note_share(is_in_team_ ? since - last_looked_ : 0);
+    last_looked_ = since;
     // Offers come first, but a stream of them must not starve queued tasks.
     if (search_.is_turn_due() && !sleep_.has_surplus()) {
       if (const found_work found = search_.take_turn()) return run_stolen(found);
@@ -85,7 +87,7 @@ class server {
     nanoseconds next_look = since + (is_in_team_ ? tuning::least_share : search_.pause_after(0));
     for (nanoseconds until = since + me_.idle_spin.get();; spin_once(me_)) {
       if (run_offer() || run_sent_task()) return true;
-      const nanoseconds now = platform::now();
+      const nanoseconds now = last_looked_ = platform::now();
       if (now - since >= credit_time_) me_.credit.settle();
       if (now < next_look && now >= since) continue;
       if (is_surplus()) return false;
@@ -143,7 +145,8 @@ class server {
   const nanoseconds credit_time_ =
       static_cast<nanoseconds>(sleep_.width() / 8) * tuning::steal_cost;
   nanoseconds surplus_since_ = 0;
-  bool is_in_team_ = false;  // its last work was an offer
+  nanoseconds last_looked_ = platform::now();  // for an offer, so about when its last one began
+  bool is_in_team_ = false;                    // its last work was an offer
 };
 
 }  // namespace

@@ -13,7 +13,7 @@ endif()
 
 # It calls functions that a shared library hides.
 if(NOT BUILD_SHARED_LIBS)
-  filch_add_test(storage_test SOURCES storage_test.cpp LIBRARIES filch_test_faults LABEL process)
+  filch_add_test(storage_test SOURCES learning_test.cpp storage_test.cpp LIBRARIES filch_test_faults LABEL process)
   target_include_directories(storage_test PRIVATE ${PROJECT_SOURCE_DIR}/src)
 endif()
 
