@@ -69,18 +69,25 @@ class block_cache {
 };
 
 constinit thread_local block_cache own_cache;
-constinit thread_local bool has_own_cache = false;
+constinit thread_local block_cache* held_cache = nullptr;  // that, or one on a `storage_loan`
 
-// Threads from outside borrow a cache for each call. One of their own would need a thread-local
+// Threads from outside borrow a cache. One of their own would need a thread-local
 // destructor, which cannot be registered safely while a plug-in loads or unloads.
 struct alignas(line_pair) common_cache {
-  // Acquires the blocks from the release in `~cache_loan`.
+  // The blocks pass from one borrower to the next through these two.
   [[nodiscard]] bool try_borrow() noexcept { return !borrowed.exchange(true, acquire); }
+  void give_back() noexcept { borrowed.store(false, release); }
 
   atomic<bool> borrowed{false};
   block_cache blocks;
 };
-constinit std::array<common_cache, thread_stripes> common_caches{};
+
+// One for each stripe to lend briefly, and then one for each to lend for long.
+constinit std::array<common_cache, 2 * thread_stripes> common_caches{};
+
+common_cache& cache_for_long() noexcept {
+  return common_caches[thread_stripes + stripe_of_this_thread()];
+}
 
 // Null if this thread's cache is borrowed just now. Nobody waits for one.
 class cache_loan {
@@ -89,7 +96,7 @@ class cache_loan {
     if (!cache_->try_borrow()) cache_ = nullptr;
   }
   ~cache_loan() {
-    if (cache_ != nullptr) cache_->borrowed.store(false, release);  // to `try_borrow`
+    if (cache_ != nullptr) cache_->give_back();
   }
   cache_loan(const cache_loan&) = delete;
   cache_loan& operator=(const cache_loan&) = delete;
@@ -103,7 +110,7 @@ class cache_loan {
 };
 
 void* take_block(std::size_t size_class) {
-  if (has_own_cache) return own_cache.take(size_class);
+  if (held_cache != nullptr) return held_cache->take(size_class);
   if (const cache_loan loan; loan.get() != nullptr) return loan.get()->take(size_class);
   block_list one;
   shared.lend(size_class, one, 1);
@@ -111,7 +118,7 @@ void* take_block(std::size_t size_class) {
 }
 
 void give_block(std::size_t size_class, void* memory) noexcept {
-  if (has_own_cache) return own_cache.give(size_class, memory);
+  if (held_cache != nullptr) return held_cache->give(size_class, memory);
   if (const cache_loan loan; loan.get() != nullptr) return loan.get()->give(size_class, memory);
   block_list one;
   one.push(memory);
@@ -152,11 +159,22 @@ FILCH_NOINLINE void deallocate(void* memory, std::size_t size, std::size_t align
   memory::give_block(size_class, memory);
 }
 
-storage_keeper::storage_keeper() noexcept { memory::has_own_cache = true; }
+storage_keeper::storage_keeper() noexcept { memory::held_cache = &memory::own_cache; }
 
 storage_keeper::~storage_keeper() {
-  memory::has_own_cache = false;
+  memory::held_cache = nullptr;
   memory::own_cache.flush();
+}
+
+storage_loan::storage_loan() noexcept
+    : is_granted_(memory::held_cache == nullptr && memory::cache_for_long().try_borrow()) {
+  if (is_granted_) memory::held_cache = &memory::cache_for_long().blocks;
+}
+
+storage_loan::~storage_loan() {
+  if (!is_granted_) return;
+  memory::held_cache = nullptr;
+  memory::cache_for_long().give_back();
 }
 
 void lock_storage() { memory::shared.lock_all(); }

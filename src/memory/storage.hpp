@@ -12,6 +12,18 @@ class storage_keeper {
   storage_keeper& operator=(const storage_keeper&) = delete;
 };
 
+// The same for a thread from outside, if a cache is free. It otherwise borrows one for each block.
+class storage_loan {
+ public:
+  storage_loan() noexcept;
+  ~storage_loan();
+  storage_loan(const storage_loan&) = delete;
+  storage_loan& operator=(const storage_loan&) = delete;
+
+ private:
+  const bool is_granted_;
+};
+
 // Held across `fork`, so that the child inherits the shared lists whole.
 void lock_storage();
 void unlock_storage();

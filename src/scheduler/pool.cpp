@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "common/fail.hpp"
+#include "memory/storage.hpp"
 #include "platform/exit.hpp"
 #include "scheduler/bounded.hpp"
 #include "scheduler/hosted.hpp"
@@ -66,6 +67,7 @@ void pool::enter(detail::function_ref<> body) {
   const detail::context here(core());
   detail::borrowed_index index(here.me);
   index.take();
+  const detail::storage_loan cached_blocks;
   body();
 }
 

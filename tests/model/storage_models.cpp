@@ -9,6 +9,7 @@
 #define allocate cached_allocate
 #define deallocate cached_deallocate
 #define storage_keeper cached_storage_keeper
+#define storage_loan cached_storage_loan
 #define lock_storage lock_cached_storage
 #define unlock_storage unlock_cached_storage
 #include "memory/storage.cpp"  // NOLINT(bugprone-suspicious-include)
@@ -43,6 +44,16 @@ MODEL(storage, shared_and_own_caches, few) {
     const detail::storage_keeper own;
     use_a_block();
   });
+}
+
+// The one that misses the long loan falls back on brief ones.
+MODEL(storage, long_loans, few) {
+  const fresh_storage storage;
+  const auto caller = [] {
+    const detail::storage_loan held;
+    use_a_block();
+  };
+  concurrently(caller, caller);
 }
 
 // Three of the largest blocks fill a slab. Two workers free blocks of both of the maker's slabs,

@@ -87,6 +87,8 @@ TEST_F(Memory, SmallTasksDoNotComeFromTheGlobalAllocator) {
   };
   round();
   for (int i = 0; i < 100; ++i) ASSERT_EQ(allocations_in(round), 0U);
+  workers.run(round);
+  for (int i = 0; i < 100; ++i) ASSERT_EQ(allocations_in([&] { workers.run(round); }), 0U);
 }
 
 template <std::size_t bytes>
