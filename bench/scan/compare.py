@@ -14,7 +14,9 @@ from statistics import median
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
+from harness.commands import with_interval
 from harness.processes import two_cores
+from harness.results import Estimate, paired_ratio
 from scan import trees
 
 SOURCE = Path(__file__).resolve().parent
@@ -32,6 +34,7 @@ GENERATED: dict[str, tuple[trees.Shape, int]] = {
 }
 SCHEDULERS = ("on-filch", "on-one-queue", "on-mutex-deques")
 SCAN = [FILCH, "scan", "--json"]
+WARM_TARGETS = {"du": 2.0, "diskus": 1.25}
 
 Commands = dict[str, list[str]]
 Times = dict[str, list[float]]
@@ -54,12 +57,12 @@ def build(jobs: int, with_diskus: bool) -> None:
 
 
 def contenders(cold: bool) -> Commands:
-    commands = {"filch": [*SCAN, "--threads=2"], "du": ["du", "-sB1"]}
+    commands = {"filch": SCAN, "du": ["du", "-sB1"]}
     if DISKUS.exists():
         # Its default is three threads for each core. The better of the two counts.
         commands |= {"diskus": [str(DISKUS)], "diskus -j2": [str(DISKUS), "-j2"]}
     if cold:
-        return commands | {"--threads 16": [*SCAN, "--threads=16"]}
+        return commands | {f"--threads {n}": [*SCAN, f"--threads={n}"] for n in (2, 16)}
     for flag in ("--portable", "--count-only"):
         commands[flag] = [*commands["filch"], flag]
     return commands | {name: [str(BUILD / name)] for name in SCHEDULERS}
@@ -112,19 +115,15 @@ def drop_caches(program: str) -> None:
     timed([program, "--version"])
 
 
-def ratio(times: Times, slower: str, faster: str) -> float:
-    return median(a / b for a, b in zip(times[slower], times[faster], strict=True))
-
-
-def ratios(times: Times) -> dict[str, float]:
+def ratios(times: Times) -> dict[str, Estimate]:
     """How many times as long as `filch scan` each takes; for a scheduler, as `on-filch`."""
     found = {
-        name: ratio(times, name, "on-filch" if name in SCHEDULERS else "filch")
+        name: paired_ratio(times[name], times["on-filch" if name in SCHEDULERS else "filch"])
         for name in times
         if name not in ("filch", "on-filch")
     }
     if "diskus" in found:
-        found["diskus"] = min(found["diskus"], found.pop("diskus -j2"))
+        found["diskus"] = min(found["diskus"], found.pop("diskus -j2"), key=lambda r: r.value)
     return found
 
 
@@ -139,23 +138,25 @@ def heading(title: str, *cells: str) -> None:
 
 
 def compare(cases: dict[str, Path], rounds: int, cold: bool) -> list[str]:
-    """Prints a table, and returns the targets that were missed."""
+    """Prints a table, and returns the targets that were not met."""
     missed = []
     for number, (name, tree) in enumerate(cases.items()):
         brief = name == "small"
         entries, times = measure(contenders(cold), tree, rounds * 20 if brief else rounds, cold)
         found = ratios(times)
         if number == 0:
-            title = f"{'Cold' if cold else 'Warm'}: times as long as filch scan on two threads"
+            title = f"{'Cold' if cold else 'Warm'}: times as long as filch scan on two cores"
             heading(title, "Tree", "Entries", "filch, ms", *found)
         milliseconds = f"{median(times['filch']) * 1e3:.{2 if brief else 0}f}"
-        row(name, f"{entries:,}", milliseconds, *(f"{each:.2f}" for each in found.values()))
-        targets = {} if cold else {"du": 1.0} if brief else {"du": 2.0, "diskus": 1.25}
+        row(name, f"{entries:,}", milliseconds, *(f"{each.value:.2f}" for each in found.values()))
+        targets = {"diskus": 1.0} if cold else {"du": 1.0} if brief else WARM_TARGETS
         for peer, least in targets.items():
             if peer not in found:
                 missed.append(f"{name}: {peer} is not installed")
-            elif found[peer] < least:
-                missed.append(f"{name}: {found[peer]:.2f}× {peer}, and the target is {least}×")
+            elif (status := found[peer].at_least(least)) != "met":
+                state = "cold" if cold else "warm"
+                figure = with_interval(found[peer])
+                missed.append(f"{name}, {state}: {least}× {peer} is {status}, at {figure}")
     return missed
 
 
@@ -184,7 +185,7 @@ def main() -> int:
     parser.add_argument("--trees", nargs="+", choices=names, default=names)
     parser.add_argument("--system", type=Path, default=Path("/usr"), help="the real tree")
     parser.add_argument("--scratch", type=Path, default=BUILD / "trees", help="where to make trees")
-    parser.add_argument("--rounds", type=int, default=9, help="a third as many are run cold")
+    parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="for the build")
     parser.add_argument("--smoke", action="store_true", help="only check results, on tiny trees")
     options = parser.parse_args()
@@ -211,13 +212,13 @@ def main() -> int:
     if "cold" in options.only:
         if os.access(DROP_CACHES, os.W_OK):
             cases.pop("small", None)
-            compare(cases, max(options.rounds // 3, 1), cold=True)
+            missed += compare(cases, options.rounds, cold=True)
         else:
             print(f"\nCold scans were not measured: {DROP_CACHES} cannot be written.")
     if "memory" in options.only:
         show_memory(options.scratch)
     for line in missed:
-        print(f"\nMissed: {line}")
+        print(f"\n{line}")
     return 0
 
 

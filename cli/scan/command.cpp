@@ -101,7 +101,7 @@ command describe() {
            .help = "Count entries without sizing them, which is faster",
            .excludes = {"--top", "--apparent-size"}},
           {"--threads", &given->threads, "N",
-           "Threads to use (default: all that this process may); more help on cold disks"},
+           "Threads to use (default: one for each core, and more while the disk is slow)"},
           {"--portable", &given->portable, "", "List directories as on systems other than Linux"},
           {"--json", &given->json, "", "Print one JSON object"},
       },

@@ -91,6 +91,9 @@ class directory {
 /// Makes room for `wanted` open directories, and returns for how many there is.
 std::size_t reserve_handles(std::size_t wanted);
 
+/// How often this thread has had to sleep, as on a disk. Always 0 where the system does not tell.
+std::uint64_t times_slept();
+
 /// Whether `text` matches a shell pattern, in which `*` also matches a slash or a leading dot.
 bool glob_matches(const char* pattern, const char* text);
 

@@ -217,6 +217,14 @@ std::size_t reserve_handles(std::size_t wanted) {
   return wanted;
 }
 
+std::uint64_t times_slept() {
+  rusage used{};
+#ifdef RUSAGE_THREAD
+  ::getrusage(RUSAGE_THREAD, &used);
+#endif
+  return static_cast<std::uint64_t>(used.ru_nvcsw);
+}
+
 bool glob_matches(const char* pattern, const char* text) {
   return ::fnmatch(pattern, text, 0) == 0;
 }

@@ -175,6 +175,8 @@ bool directory::read(batch& into, back_end /*how*/, std::error_code& error) {
 
 std::size_t reserve_handles(std::size_t wanted) { return wanted; }
 
+std::uint64_t times_slept() { return 0; }
+
 bool glob_matches(const char* pattern, const char* text) {
   return ::PathMatchSpecW(widened(text).c_str(), widened(pattern).c_str()) != FALSE;
 }

@@ -16,7 +16,7 @@ namespace cli::scan {
 struct request {
   std::vector<std::string> roots;
   std::vector<std::string> excluded{};
-  std::optional<std::size_t> threads{};  ///< None: the pool's default.
+  std::optional<std::size_t> threads{};  ///< None: it follows the cores and the disk.
   std::size_t top = 0;
   bool by_extension = false;
   bool by_apparent_size = false;  ///< What the rankings are ordered by, in place of disk usage.

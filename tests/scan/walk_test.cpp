@@ -5,14 +5,17 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <filesystem>
 #include <fstream>
 #include <functional>
 #include <random>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "scan/scan.hpp"
+#include "scan/staffing.hpp"
 
 namespace cli::scan {
 namespace {
@@ -338,6 +341,31 @@ TEST(ScanNodes, AreOrderedAndFreedAtAnyDepth) {
   EXPECT_TRUE(precedes(*fork, "a", *a, "a"));
   EXPECT_FALSE(precedes(*a, "x", *a, "x"));
 }
+
+TEST(ScanStaffing, GrowsWhileJobsSleepAndComesBackToTheCores) {
+  staffing threads = staffing::for_cores(2);
+  EXPECT_FALSE(threads.adjust(false));
+  for (const std::size_t expected : {4U, 8U, 16U}) {
+    EXPECT_TRUE(threads.adjust(true));
+    EXPECT_EQ(threads.now, expected);
+  }
+  EXPECT_FALSE(threads.adjust(true));
+  while (threads.adjust(false)) {
+  }
+  EXPECT_EQ(threads.now, 2U);
+
+  threads.limit(1);
+  EXPECT_FALSE(threads.adjust(true));
+  EXPECT_EQ(threads.now, 1U);
+}
+
+#ifdef __linux__
+TEST(ScanStaffing, SeesAThreadSleep) {
+  const std::uint64_t before = times_slept();
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  EXPECT_GT(times_slept(), before);
+}
+#endif
 
 TEST(ScanSizes, StopAtTheGreatestValue) {
   sizes total{UINT64_MAX - 1, 1};
