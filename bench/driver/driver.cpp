@@ -29,16 +29,28 @@ struct tally {
   seconds cpu{};
 };
 
+// What comes before each call. It counts as CPU time but not as wall time.
+struct gap {
+  void pass() const {
+    if (!is_busy) return std::this_thread::sleep_for(length);
+    for (const auto until = clock::now() + length; clock::now() < until;) {
+    }
+  }
+
+  seconds length;
+  bool is_busy;
+};
+
 // Calls `work` for about `length`, and at least once unless that is zero. Batches double, so the
-// clocks cost little beside even the shortest call. A gap counts as CPU time but not as wall time.
-tally repeat(job& work, seconds length, seconds gap) {
-  const bool paced = gap > seconds::zero();
+// clocks cost little beside even the shortest call.
+tally repeat(job& work, seconds length, gap before) {
+  const bool paced = before.length > seconds::zero();
   tally sum;
   std::uint64_t batch = 1;
   for (seconds spent{}; spent < length;) {
     const seconds cpu_before = process_cpu();
     const auto before_gap = clock::now();
-    if (paced) std::this_thread::sleep_for(gap);
+    if (paced) before.pass();
     const auto start = clock::now();
     for (std::uint64_t i = 0; i < batch; ++i) work.call();
     const auto end = clock::now();
@@ -56,9 +68,9 @@ tally repeat(job& work, seconds length, seconds gap) {
   return sum;
 }
 
-void sample(job& work, seconds warm, seconds length, seconds gap) {
-  const tally warming = repeat(work, warm, gap);
-  const tally timed = repeat(work, length, gap);
+void sample(job& work, seconds warm, seconds length, gap before) {
+  const tally warming = repeat(work, warm, before);
+  const tally timed = repeat(work, length, before);
   const double to_ns_a_call = 1e9 / static_cast<double>(timed.calls);
   std::cout << nlohmann::json{{"wall_ns", timed.wall.count() * to_ns_a_call},
                               {"cpu_ns", timed.cpu.count() * to_ns_a_call},
@@ -75,7 +87,8 @@ int drive(int argc, char** argv, const catalog& workloads, entry enter) {
   setup wanted;
   double warm = 0.2;
   double length = 1;
-  double gap = 0;
+  double gap_length = 0;
+  bool is_gap_busy = false;
   bool serve = false;
 
   CLI::App app{"Times one workload and prints the mean of a call as JSON."};
@@ -87,7 +100,9 @@ int drive(int argc, char** argv, const catalog& workloads, entry enter) {
   app.add_option("--threads", wanted.threads, "Threads in all")->check(CLI::Range(1, 4096));
   app.add_option("--warm", warm, "Seconds to run before timing")->check(CLI::NonNegativeNumber);
   app.add_option("--seconds", length, "Seconds to time")->check(CLI::PositiveNumber);
-  app.add_option("--gap", gap, "Seconds to sleep before each call")->check(CLI::NonNegativeNumber);
+  app.add_option("--gap", gap_length, "Seconds to sleep before each call")
+      ->check(CLI::NonNegativeNumber);
+  app.add_flag("--busy-gap", is_gap_busy, "Spend that gap in serial code");
   app.add_flag("--serve", serve, "Take a sample for each input line of the form WARM SECONDS");
   CLI11_PARSE(app, argc, argv);
 
@@ -96,7 +111,8 @@ int drive(int argc, char** argv, const catalog& workloads, entry enter) {
 
   const std::unique_ptr<job> work = workloads.at(name)(wanted);
   enter(wanted.threads, [&] {
-    const auto take = [&] { sample(*work, seconds(warm), seconds(length), seconds(gap)); };
+    const gap before{seconds(gap_length), is_gap_busy};
+    const auto take = [&] { sample(*work, seconds(warm), seconds(length), before); };
     if (!serve) take();
     while (serve && std::cin >> warm >> length) take();
   });

@@ -1,5 +1,6 @@
 // Measures the machine as it is just now, on the first two CPUs that the process may use.
-// `probe busy` instead burns one CPU until its parent ends.
+// `probe busy` instead burns one CPU until its parent ends, and `probe bursty` does so for 4 ms in
+// every 40.
 
 #include <sched.h>
 #include <sys/prctl.h>
@@ -63,13 +64,21 @@ class rally {
   alignas(128) std::atomic<int> count_{-1};
 };
 
+[[noreturn]] void be_a_neighbour(bool is_bursty) {
+  using namespace std::chrono_literals;
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  for (;;) {
+    const auto start = std::chrono::steady_clock::now();
+    while (std::chrono::steady_clock::now() < start + 4ms) {
+    }
+    if (is_bursty) std::this_thread::sleep_until(start + 40ms);
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc > 1 && std::string_view(argv[1]) == "busy") {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    for (;;) compute();
-  }
+  if (argc > 1) be_a_neighbour(std::string_view(argv[1]) == "bursty");
   const std::vector<std::size_t> cpus = allowed_cpus();
   if (cpus.size() < 2) {
     std::cerr << "probe: needs two CPUs\n";

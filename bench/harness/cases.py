@@ -31,6 +31,10 @@ GROUPS = {"peers": PEERS, "baselines": BASELINES, "openmp": OPENMP}
 # and targets go by the serial time that was measured.
 STEPS_PER_US = 620
 SWEEP_NS = (*(lead * 10**power for power in range(2, 8) for lead in (1, 3)), 10**8)
+BESIDE_NEIGHBOURS = (
+    *(f"sweep/{label}" for label in ("3us", "30us", "100us", "1ms", "100ms")),
+    *("stencil", "image", "nbody-fixed", "nbody-dynamic"),
+)
 
 
 @dataclass(frozen=True)
@@ -51,8 +55,11 @@ class Case:
     """What a call adds to the total, where that is known without running serial."""
     has_serial: bool = True
     gap_s: float = 0.0
+    is_gap_busy: bool = False
+    """If true the gap before each call is serial code, and not a sleep."""
     sample_s: float = 0.02
     busy_processes: int = 0
+    bursty_processes: int = 0
     all_cpus: bool = False
     """If false, everyone is confined to the same two cores."""
     resident: bool = True
@@ -79,6 +86,7 @@ class Case:
             gap_s=min(self.gap_s, 0.001),
             sample_s=0.001,
             busy_processes=0,
+            bursty_processes=0,
         )
 
 
@@ -125,10 +133,12 @@ def _loops() -> Iterator[Case]:
     for work in (300, 10_000):
         yield Case(f"fixed/{duration_label(work)}", "fixed", steps(work), 300, LOOP_PEERS)
     yield Case("sum-small", "sum", 1536, 1536, (*pools, *ASYNC_PEERS))
-    yield Case("sum-1gib", "sum", 2**28, 100_003, LOOP_PEERS, resident=False, max_rounds=3)
+    yield Case("sum-1gib", "sum", 2**28, 100_003, LOOP_PEERS, resident=False, max_rounds=5)
     yield Case("nbody-fixed", "nbody-fixed", 128, 17, pools, operations=10, unit="step")
     yield Case("nbody-dynamic", "nbody-dynamic", 128, 17, pools, operations=10, unit="step")
     yield Case("image", "image", 3024, 63, (*LOOP_PEERS, *BASELINES))
+    yield Case("stencil", "stencil", 256, 24, LOOP_PEERS, operations=20, unit="step")
+    yield Case("histogram", "histogram", 10**7, 10**4, (*OPENMP, "tbb"))
     yield Case("mandelbrot", "mandelbrot", 540, 27, (*LOOP_PEERS, *BASELINES))
     yield Case("nested", "nested", 7, 3, GENERAL)
     for place in ("first", "middle", "last"):
@@ -186,6 +196,21 @@ def _neighbours() -> Iterator[Case]:
     yield replace(loop("periodic", 10_000), gap_s=0.002)
     # Longer than any peer spins: LLVM's OpenMP does so for 200 ms.
     yield replace(loop("after-idle", 1_000_000), gap_s=0.25)
+    for gap in (10_000, 100_000, 300_000, 1_000_000, 5_000_000):
+        case = loop(f"after-serial/{duration_label(gap)}", 70_000)
+        yield replace(case, gap_s=gap / 1e9, is_gap_busy=True)
+
+    quiet = {case.name: case for case in _loops()}
+    for family, busy, bursty in (("beside-bursty", 0, 1), ("beside-busy", 2, 0)):
+        for name in BESIDE_NEIGHBOURS:
+            yield replace(
+                quiet[name],
+                name=f"{family}/{name.rpartition('/')[2]}",
+                rivals=LOOP_PEERS,
+                sample_s=0.2,
+                busy_processes=busy,
+                bursty_processes=bursty,
+            )
 
 
 def _scaling(cpus: int) -> Iterator[Case]:

@@ -11,7 +11,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from harness import build, report
-from harness.cases import EARLIER, EVERYONE, GROUPS, all_cases, select_cases, select_contenders
+from harness.cases import (
+    EARLIER,
+    EVERYONE,
+    GROUPS,
+    Case,
+    all_cases,
+    select_cases,
+    select_contenders,
+)
 from harness.companions import COMPANIONS, run_companions
 from harness.measure import Settings, command, measure
 from harness.results import Result
@@ -77,6 +85,12 @@ def _publish(about: dict[str, str], results: list[Result], folder: Path, charts:
     print(f"Written to {folder}", file=sys.stderr)
 
 
+def _with_earlier(case: Case) -> Case:
+    """Adds filch as it was, unless that commit did not have the case."""
+    trial = [*command(case.for_smoke_test(), EARLIER, build.BIN), "--warm=0", "--seconds=1e-9"]
+    return case if build.attempt(*trial) is None else replace(case, rivals=(EARLIER, *case.rivals))
+
+
 def main() -> int:
     cpus = len(os.sched_getaffinity(0))
     parser = _parser(cpus)
@@ -108,7 +122,8 @@ def main() -> int:
     if not {"filch", "serial"} <= built.versions.keys():
         parser.error("filch and serial have not been built")
     earlier = (EARLIER,) if options.against else ()
-    cases = [replace(case, rivals=(*earlier, *case.rivals)) for case in cases]
+    if earlier:
+        cases = list(map(_with_earlier, cases))
     settings = Settings(
         build.BIN,
         (*chosen, *earlier),

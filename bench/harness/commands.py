@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from harness.processes import TUNING_PREFIXES
-from harness.results import Estimate
+from harness.results import Estimate, Status
 
 T = TypeVar("T")
 Command = Sequence[str | Path]
@@ -82,7 +82,7 @@ def agree(runs: Mapping[str, Iterable[Run]]) -> bool:
     return len(set().union(*outputs.values()) - {None}) == 1 and None not in outputs["filch"]
 
 
-def with_quartiles(ratio: Estimate) -> str:
+def with_interval(ratio: Estimate) -> str:
     return f"{ratio.value:.2f} ({ratio.low:.2f} to {ratio.high:.2f})"
 
 
@@ -90,6 +90,7 @@ def print_header(headers: Sequence[str]) -> None:
     print("|", " | ".join(headers), "| Verdict |\n" + "|---" * (len(headers) + 1) + "|")
 
 
-def print_row(cells: Sequence[str], faults: Mapping[str, bool]) -> None:
-    verdict = ", ".join(fault for fault, holds in faults.items() if holds) or "met"
+def print_row(cells: Sequence[str], is_right: bool, targets: Mapping[str, Status]) -> None:
+    open_points = (f"{name} {status}" for name, status in targets.items() if status != "met")
+    verdict = (", ".join(open_points) or "met") if is_right else "WRONG OUTPUT"
     print("|", " | ".join([*cells, verdict]), "|", flush=True)

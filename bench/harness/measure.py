@@ -34,7 +34,9 @@ class Settings:
 
 def command(case: Case, name: str, bin_dir: Path) -> list[str]:
     words = [bin_dir / name, case.workload, case.size, "--threads", case.threads]
-    return [str(word) for word in words + (["--gap", case.gap_s] if case.gap_s else [])]
+    words += ["--gap", case.gap_s] if case.gap_s else []
+    words += ["--busy-gap"] if case.is_gap_busy else []
+    return [str(word) for word in words]
 
 
 def take_rounds(
@@ -77,18 +79,18 @@ class Field:
         self._cpus = os.sched_getaffinity(0) if case.all_cpus else two_cores()
         self._resident: dict[str, Process] = {}
         self._call_s: dict[str, float] = {}
-        self._busy = [
-            stack.enter_context(Process([str(settings.bin_dir / "probe"), "busy"], self._cpus))
-            for _ in range(case.busy_processes)
+        self._neighbours = [
+            stack.enter_context(Process([str(settings.bin_dir / "probe"), kind], self._cpus))
+            for kind in ["busy"] * case.busy_processes + ["bursty"] * case.bursty_processes
         ]
 
     def probe(self) -> Probe:
         if not self._settings.timed:
             return Probe(trip_ns=nan, locked_ns=nan, control=nan)
-        for process in self._busy:
+        for process in self._neighbours:
             process.pause()
         state = probe(self._settings.bin_dir / "probe", two_cores())
-        for process in self._busy:
+        for process in self._neighbours:
             process.resume()
         return state
 

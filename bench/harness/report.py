@@ -46,7 +46,7 @@ def _contender_row(result: Result, name: str) -> list[str]:
 def case_section(result: Result) -> str:
     case, probe = result.case, result.probe()
     names = [name for name in case.contenders if result.has(name) or name in result.absent]
-    headers = ["Contender", f"Time per {case.unit}", "÷ filch", "Quartiles", "CPU", "Peak MiB"]
+    headers = ["Contender", f"Time per {case.unit}", "÷ filch", "Interval", "CPU", "Peak MiB"]
     return (
         f"### {case.name}\n\n"
         f"`{case.workload} {case.size} --threads {case.threads}`. Rounds: {len(result.rounds)}. "
@@ -70,7 +70,7 @@ def _verdict_row(verdict: Verdict) -> list[str]:
 
 
 def verdict_sections(verdicts: list[Verdict]) -> str:
-    headers = ["Case", "Target", "Measured", "Quartiles", "Against", "Verdict"]
+    headers = ["Case", "Target", "Measured", "Interval", "Against", "Verdict"]
     sections = []
     for level, title in (("must", "Must reach"), ("aim", "Aims")):
         if chosen := [verdict for verdict in verdicts if verdict.target.level == level]:
@@ -87,7 +87,7 @@ def change_section(results: list[Result]) -> str:
     ratios = [(each.case.name, each.ratio("filch", EARLIER)) for each in compared]
     ratios.sort(key=lambda pair: -pair[1].value)
     rows = [[name, *_ratio(ratio)] for name, ratio in ratios]
-    table = _table(["Case", "Time ÷ earlier", "Quartiles"], rows)
+    table = _table(["Case", "Time ÷ earlier", "Interval"], rows)
     return f"## Against the earlier commit\n\n{table}" if rows else ""
 
 

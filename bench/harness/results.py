@@ -1,12 +1,18 @@
 """Samples, and the statistics drawn from them."""
 
 from dataclasses import dataclass, field
-from statistics import median, quantiles
+from math import comb
+from statistics import median
 from typing import Literal
 
 from harness.cases import Case
 
 Metric = Literal["wall_ns", "cpu_ns", "peak_kib"]
+Status = Literal["met", "missed", "undecided", "incomplete"]
+
+CONFIDENCE = 0.9
+LEAST_ROUNDS = 5
+"""With fewer, even the whole range of the samples falls short of that confidence."""
 
 
 @dataclass(frozen=True)
@@ -41,18 +47,36 @@ class Round:
 
 @dataclass(frozen=True)
 class Estimate:
-    """A median with its quartiles."""
+    """A median, and an interval that holds the true one with `CONFIDENCE`.
+
+    The interval is the sign test's, which assumes nothing about the shape of the noise.
+    """
 
     value: float
     low: float
     high: float
+    rounds: int
 
     @staticmethod
     def of(values: list[float]) -> "Estimate":
-        if len(values) == 1:
-            return Estimate(values[0], values[0], values[0])
-        low, middle, high = quantiles(values, n=4, method="inclusive")
-        return Estimate(middle, low, high)
+        ordered, n = sorted(values), len(values)
+
+        def confidence(left_out: int) -> float:
+            return 1 - 2 * sum(comb(n, k) for k in range(left_out + 1)) / (1 << n)
+
+        left_out = max((k for k in range(n // 2) if confidence(k) >= CONFIDENCE), default=0)
+        return Estimate(median(ordered), ordered[left_out], ordered[-1 - left_out], n)
+
+    def at_least(self, bound: float) -> Status:
+        return self._status(self.low >= bound, self.high < bound)
+
+    def at_most(self, bound: float) -> Status:
+        return self._status(self.high <= bound, self.low > bound)
+
+    def _status(self, holds: bool, fails: bool) -> Status:
+        if self.rounds < LEAST_ROUNDS:
+            return "undecided"
+        return "met" if holds else "missed" if fails else "undecided"
 
 
 @dataclass

@@ -50,11 +50,8 @@ def compare(program: Program, copies: int, rounds: int) -> bool:
     ratios = {rival: paired_ratio(times(rival), times("filch")) for rival in RIVALS}
     hardest = min((ratios[r] for r in program.rivals), key=lambda r: r.value)
     more_memory = peak("filch") - peak("libgomp")
-    faults = {
-        "WRONG OUTPUT": not is_right,
-        "MISSED time": hardest.value * program.bound < 1,
-        "MISSED memory": more_memory > MEMORY_ALLOWANCE_MIB,
-    }
+    targets = {rival: ratios[rival].at_least(1 / program.bound) for rival in program.rivals}
+    targets["memory"] = "missed" if more_memory > MEMORY_ALLOWANCE_MIB else "met"
     cells = [
         program.name + (", two copies" if copies > 1 else ""),
         f"{median(times('filch')):.3g}",
@@ -62,7 +59,7 @@ def compare(program: Program, copies: int, rounds: int) -> bool:
         f"{hardest.low:.2f} to {hardest.high:.2f}",
         f"{more_memory:+.1f}",
     ]
-    print_row(cells, faults)
+    print_row(cells, is_right, targets)
     return is_right
 
 
@@ -81,7 +78,7 @@ def main() -> int:
     os.sched_setaffinity(0, two_cores())
 
     rivals = [f"{rival} ÷ filch" for rival in RIVALS]
-    print_header(["Program", "filch, s", *rivals, "Quartiles", "MiB over libgomp"])
+    print_header(["Program", "filch, s", *rivals, "Interval", "MiB over libgomp"])
     right = [
         compare(program, copies, options.rounds)
         for program in programs

@@ -38,6 +38,11 @@ struct peer : no_region {
     return filch::parallel_reduce_slices(0, n, 0.F, body, std::plus<>{});
   }
 
+  static constexpr bool folds = true;
+  static auto fold(std::size_t n, auto make, auto add, auto merge) {
+    return filch::parallel_fold(0, n, make, add, merge);
+  }
+
   static void each_thread(auto body) {
     filch::for_each_thread([body](std::size_t index, std::size_t /*count*/) { body(index); });
   }

@@ -2,6 +2,8 @@
 
 #include <omp.h>
 
+#include <optional>
+
 #include "workloads/forks.hpp"
 #include "workloads/loops.hpp"
 #include "workloads/tasks.hpp"
@@ -52,6 +54,20 @@ struct peer {
 #pragma omp parallel reduction(+ : total) firstprivate(n, body)
     total += on_my_band(n, body);
     return total;
+  }
+
+  // As `reduction` does for an array: a total for each thread, merged one at a time.
+  static constexpr bool folds = true;
+  static auto fold(std::size_t n, auto make, auto add, auto merge) {
+    std::optional<decltype(make())> whole;
+#pragma omp parallel shared(whole) firstprivate(n, make, add, merge)
+    {
+      auto own = make();
+      on_my_band(n, [&](std::size_t begin, std::size_t end) { add(own, begin, end); });
+#pragma omp critical
+      whole ? merge(*whole, own) : static_cast<void>(whole = std::move(own));
+    }
+    return std::move(whole).value();
   }
 
   static void each_thread(auto body) {

@@ -28,6 +28,13 @@ struct peer : no_region {
   }
   static float reduce(std::size_t n, auto body) { return body(std::size_t{0}, n); }
 
+  static constexpr bool folds = true;
+  static auto fold(std::size_t n, auto make, auto add, auto /*merge*/) {
+    auto total = make();
+    add(total, std::size_t{0}, n);
+    return total;
+  }
+
   struct group {
     void spawn(auto task) { task(); }
     void wait() {}

@@ -62,6 +62,25 @@ struct peer : no_region {
         std::plus<>{});
   }
 
+  // The form with a body, which is split only when its work is stolen.
+  static constexpr bool folds = true;
+  template <class Make, class Add, class Merge>
+  static auto fold(std::size_t n, Make make, Add add, Merge merge) {
+    struct body {
+      body(Make m, Add a, Merge j) : make(m), add(a), merge(j) {}
+      body(body& other, tbb::split /*tag*/) : body(other.make, other.add, other.merge) {}
+      void operator()(const range& part) { add(total, part.begin(), part.end()); }
+      void join(body& next) { merge(total, next.total); }
+
+      Make make;
+      Add add;
+      Merge merge;
+      std::invoke_result_t<Make> total = make();
+    } whole(make, add, merge);
+    tbb::parallel_reduce(range(0, n), whole);
+    return std::move(whole.total);
+  }
+
   struct group : tbb::task_group {
     void spawn(auto task) { run(std::move(task)); }
   };

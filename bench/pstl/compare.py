@@ -18,7 +18,7 @@ from harness.commands import (
     print_row,
     run_once,
     take_turns,
-    with_quartiles,
+    with_interval,
 )
 from harness.processes import two_cores
 from harness.results import paired_ratio
@@ -61,25 +61,23 @@ def compare(algorithm: str, size: int, rounds: int) -> bool:
     runs = take_turns(CONTENDERS, rounds, turn)
     times = {name: [run.seconds for run in runs[name]] for name in runs}
     tbb, serial = (paired_ratio(times[name], times["filch"]) for name in ("tbb", "serial"))
-    faults = {
-        "WRONG RESULT": not agree(runs),
-        "MISSED oneTBB": tbb.value * BOUND_TO_TBB < 1,
-        "MISSED serial": size == SIZES[0] and serial.value * BOUND_TO_SERIAL < 1,
-    }
+    targets = {"oneTBB": tbb.at_least(1 / BOUND_TO_TBB)}
+    if size == SIZES[0]:
+        targets["serial"] = serial.at_least(1 / BOUND_TO_SERIAL)
     cells = [
         f"`{algorithm}`",
         f"{size:,}",
         f"{median(times['filch']) * 1e6:.3g}",
-        *map(with_quartiles, (tbb, serial)),
+        *map(with_interval, (tbb, serial)),
     ]
-    print_row(cells, faults)
+    print_row(cells, agree(runs), targets)
     return agree(runs)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=ALGORITHMS, default=ALGORITHMS)
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=9)
     options = parser.parse_args()
     build()
     os.sched_setaffinity(0, two_cores())

@@ -21,7 +21,7 @@ from harness.commands import (
     print_row,
     run_once,
     take_turns,
-    with_quartiles,
+    with_interval,
 )
 from harness.processes import two_cores
 from harness.results import paired_ratio
@@ -91,13 +91,10 @@ def compare(case: Case, rounds: int) -> bool:
     ours, theirs = runs["filch"], runs["rayon"]
     speed = paired_ratio([run.seconds for run in theirs], [run.seconds for run in ours])
     thrift = paired_ratio([run.cpu_seconds for run in theirs], [run.cpu_seconds for run in ours])
-    faults = {
-        "WRONG OUTPUT": not agree(runs),
-        "MISSED time": speed.value < case.speed,
-        "MISSED CPU": thrift.value * TOLERANCE < 1,
-    }
+    targets = {"time": speed.at_least(case.speed), "CPU": thrift.at_least(1 / TOLERANCE)}
     seconds = f"{median(run.seconds for run in ours):.3g}"
-    print_row([case.name, seconds, with_quartiles(speed), with_quartiles(thrift)], faults)
+    cells = [case.name, seconds, with_interval(speed), with_interval(thrift)]
+    print_row(cells, agree(runs), targets)
     return agree(runs)
 
 

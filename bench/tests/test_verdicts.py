@@ -9,38 +9,65 @@ from builders import result_of
 
 from harness import charts, report
 from harness.cases import all_cases, select_cases, select_contenders
-from harness.results import Estimate, paired_ratio
-from harness.targets import FLOORS, LOCKED, TARGETS, Target, judge, verdicts
+from harness.results import Estimate, Result, paired_ratio
+from harness.targets import FLOORS, NANOSECOND, TARGETS, Target, judge, verdicts
 
 TWICE_AS_FAST = Target(("fib",), ("tbb", "rayon"), "speed", 2)
 
 
+def steady(name: str, operations: int = 1, **times: float) -> Result:
+    return result_of(name, operations, **{who: [time] * 5 for who, time in times.items()})
+
+
 def test_ratios_are_taken_within_rounds() -> None:
     # The ratio of the medians would be 10 / 10.
-    assert paired_ratio([2, 10, 200], [1, 10, 100]) == Estimate(2, 1.5, 2)
+    assert paired_ratio([2, 10, 200], [1, 10, 100]).value == 2
 
 
-def test_one_round_has_no_spread() -> None:
-    assert Estimate.of([3]) == Estimate(3, 3, 3)
+@pytest.mark.parametrize(("rounds", "left_out"), [(1, 0), (5, 0), (7, 0), (8, 1), (11, 2), (20, 5)])
+def test_the_interval_is_that_of_the_sign_test(rounds: int, left_out: int) -> None:
+    estimate = Estimate.of(list(range(rounds, 0, -1)))
+    assert (estimate.low, estimate.high) == (1 + left_out, rounds - left_out)
 
 
 @pytest.mark.parametrize(("rayon", "status"), [(19, "missed"), (20, "met"), (21, "met")])
 def test_speed_is_judged_against_the_fastest_rival(rayon: float, status: str) -> None:
-    verdict = judge(TWICE_AS_FAST, result_of("fib", filch=[10], tbb=[90], rayon=[rayon]))
+    verdict = judge(TWICE_AS_FAST, steady("fib", filch=10, tbb=90, rayon=rayon))
     assert (verdict.status, verdict.hardest_rival) == (status, "rayon")
 
 
 @pytest.mark.parametrize(("filch", "status"), [(10, "met"), (15, "met"), (16, "missed")])
 def test_cost_is_judged_against_the_fastest_rival(filch: float, status: str) -> None:
     target = Target(("fib",), ("tbb", "rayon"), "cost", 1.5)
-    verdict = judge(target, result_of("fib", filch=[filch], tbb=[10], rayon=[50]))
+    verdict = judge(target, steady("fib", filch=filch, tbb=10, rayon=50))
     assert (verdict.status, verdict.hardest_rival) == (status, "tbb")
+
+
+@pytest.mark.parametrize("rayon", [[19, 30, 30, 30, 30], [10, 10, 10, 10, 21], [30] * 4, [10] * 4])
+def test_noise_and_too_few_rounds_decide_nothing(rayon: list[float]) -> None:
+    rounds = len(rayon)
+    result = result_of("fib", filch=[10] * rounds, tbb=[90] * rounds, rayon=rayon)
+    assert judge(TWICE_AS_FAST, result).status == "undecided"
+
+
+def test_a_sure_loss_is_not_hidden_by_a_noisy_rival() -> None:
+    result = result_of("fib", filch=[10] * 5, tbb=[19] * 5, rayon=[10, 10, 10, 10, 21])
+    verdict = judge(TWICE_AS_FAST, result)
+    assert (verdict.status, verdict.hardest_rival) == ("missed", "tbb")
 
 
 @pytest.mark.parametrize(("tbb", "status"), [(90, "incomplete"), (11, "missed")])
 def test_a_target_is_never_met_without_every_rival(tbb: float, status: str) -> None:
-    verdict = judge(TWICE_AS_FAST, result_of("fib", filch=[10], tbb=[tbb]))
+    verdict = judge(TWICE_AS_FAST, steady("fib", filch=10, tbb=tbb))
     assert (verdict.status, verdict.unmeasured) == (status, ("rayon",))
+
+
+def test_a_rival_that_burns_too_much_cpu_is_left_out() -> None:
+    # The builder's CPU time is the square of its wall time.
+    result = steady("fib", filch=10, tbb=14, rayon=15)
+    target = Target(("fib",), ("rayon",), "cost", 1, most_cpu=2)
+    assert judge(target, result).status == "incomplete"
+    assert judge(replace(target, rivals=("tbb",)), result).status == "met"
 
 
 def test_a_wrong_result_misses_however_fast() -> None:
@@ -51,15 +78,15 @@ def test_a_wrong_result_misses_however_fast() -> None:
 
 def test_a_target_reads_its_own_metric() -> None:
     target = Target(("periodic",), ("serial",), "cost", 2, metric="cpu_ns")
-    assert judge(target, result_of("periodic", filch=[2], serial=[1])).measured == Estimate(4, 4, 4)
+    assert judge(target, result_of("periodic", filch=[2], serial=[1])).measured == Estimate.of([4])
 
 
 def test_floors_are_compared_with_one_operation() -> None:
-    target = Target(("spawn",), (LOCKED,), "cost", 5)
-    assert judge(target, result_of("spawn", 10, filch=[150])).measured == Estimate(3, 3, 3)
+    target = Target(("spawn",), (NANOSECOND,), "cost", 15)
+    assert judge(target, result_of("spawn", 10, filch=[30])).measured == Estimate.of([3])
 
 
-@pytest.mark.parametrize(("serial", "bound"), [(999, 1.5), (1000, 1.15)])
+@pytest.mark.parametrize(("serial", "bound"), [(199, 1.4), (999, 1.5), (1000, 1.15), (2000, 1.03)])
 def test_the_sweep_bound_follows_measured_serial_time(serial: float, bound: float) -> None:
     judged = verdicts([result_of("sweep/1us", filch=[1], serial=[serial])])
     assert [v.target.bound for v in judged if v.target.level == "must"] == [bound]

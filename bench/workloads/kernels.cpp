@@ -39,6 +39,26 @@ void brighten(std::span<std::uint8_t> channels) noexcept {
   for (std::uint8_t& p : channels) p = static_cast<std::uint8_t>(2 * p + 1);
 }
 
+void relax_rows(const float* from, float* to, std::size_t width, std::size_t begin,
+                std::size_t end) noexcept {
+  for (std::size_t y = begin; y < end; ++y) {
+    const float* const row = from + y * width;
+    const float* const above = from + (y == 0 ? width - 1 : y - 1) * width;
+    const float* const below = from + (y + 1 == width ? 0 : y + 1) * width;
+    for (std::size_t x = 1; x + 1 < width; ++x) {
+      to[y * width + x] = 0.25F * (above[x] + below[x] + row[x - 1] + row[x + 1]);
+    }
+  }
+}
+
+void count_keys(std::span<const std::uint32_t> keys, std::uint32_t* bins) noexcept {
+  for (const std::uint32_t key : keys) ++bins[key];
+}
+
+void add_bins(std::span<std::uint32_t> into, const std::uint32_t* next) noexcept {
+  for (std::uint32_t& bin : into) bin += *next++;
+}
+
 std::uint64_t mandelbrot_row(std::size_t row, std::size_t width, std::size_t height) noexcept {
   constexpr unsigned max_iterations = 100;
   // Off centre, so that two equal bands do not happen to hold equal work.

@@ -20,6 +20,14 @@ float sum(std::span<const float> values) noexcept;
 /// p = 2p + 1 on each channel, wrapping.
 void brighten(std::span<std::uint8_t> channels) noexcept;
 
+/// One Jacobi step for the rows [begin, end) of a square grid, whose edges wrap.
+void relax_rows(const float* from, float* to, std::size_t width, std::size_t begin,
+                std::size_t end) noexcept;
+
+/// Counts each key in its bin.
+void count_keys(std::span<const std::uint32_t> keys, std::uint32_t* bins) noexcept;
+void add_bins(std::span<std::uint32_t> into, const std::uint32_t* next) noexcept;
+
 /// The escape counts of one row, added up.
 std::uint64_t mandelbrot_row(std::size_t row, std::size_t width, std::size_t height) noexcept;
 

@@ -2,6 +2,7 @@
 //
 //   for_slices<plan>(n, body)  calls body(begin, end) on slices that cover [0, n)
 //   reduce(n, body)            the same, adding up the floats that the body returns
+//   fold(n, make, add, merge)  if it has `folds`: as `filch::parallel_fold`
 //   each_thread(body)          if it can: calls body(index) once on each of its threads
 //   nests                      whether a body may start a loop of its own
 #pragma once
@@ -192,6 +193,75 @@ class image_job final : public job {
   aligned_vector<std::uint8_t> channels_;
 };
 
+/// Twenty Jacobi steps on a grid of `size` squared floats. Each thread's rows stay in its cache
+/// only if it gets the same ones at each step.
+template <class Peer>
+class stencil_job final : public job {
+ public:
+  explicit stencil_job(setup wanted) : width_(wanted.size), start_(width_ * width_) {
+    for (std::size_t i = 0; i < start_.size(); ++i) start_[i] = static_cast<float>(1 + i % 61);
+    grids_.fill(start_);
+  }
+
+  void call() override {
+    for (std::size_t step = 0; step < 20; ++step) {
+      const float* const from = step == 0 ? start_.data() : grids_[step % 2].data();
+      Peer::template for_slices<plan::standard>(
+          width_, [from, to = grids_[1 - step % 2].data(), width = width_](auto begin, auto end) {
+            relax_rows(from, to, width, begin, end);
+          });
+    }
+    // Every row has a say in one of these.
+    for (std::size_t y = 0; y < width_; y += 8) {
+      total_ += std::bit_cast<std::uint32_t>(grids_[0][y * width_ + width_ / 2]);
+    }
+  }
+
+  std::uint64_t collect(std::uint64_t /*calls*/) override { return std::exchange(total_, 0); }
+
+ private:
+  std::size_t width_;
+  aligned_vector<float> start_;
+  std::array<aligned_vector<float>, 2> grids_;
+  std::uint64_t total_ = 0;
+};
+
+/// Counts `size` random keys in 256K bins.
+template <class Peer>
+class histogram_job final : public job {
+ public:
+  using bins = std::vector<std::uint32_t>;
+
+  explicit histogram_job(setup wanted) : keys_(wanted.size) {
+    std::uint64_t seed = 0;
+    for (std::uint32_t& key : keys_)
+      key = static_cast<std::uint32_t>(churn(++seed, 4) >> (64 - bits));
+  }
+
+  void call() override {
+    counts_ = Peer::fold(
+        keys_.size(), [] { return bins(std::size_t{1} << bits); },
+        [keys = keys_.data()](bins& total, std::size_t begin, std::size_t end) {
+          count_keys({keys + begin, keys + end}, total.data());
+        },
+        [](bins& into, const bins& next) { add_bins(into, next.data()); });
+  }
+
+  std::uint64_t collect(std::uint64_t /*calls*/) override {
+    std::uint64_t total = 0;
+    for (std::size_t i = 0; i < counts_.size(); ++i) total += (2 * i + 1) * counts_[i];
+    return total;
+  }
+
+  std::uint64_t calls_per_collect() const override { return 1; }
+
+ private:
+  static constexpr unsigned bits = 18;
+
+  aligned_vector<std::uint32_t> keys_;
+  bins counts_;
+};
+
 /// Ten steps of `size` bodies from the same start. A step is two loops: pull, then move.
 template <class Peer, plan how>
 class nbody_job final : public job {
@@ -233,6 +303,8 @@ void add_loops(catalog& workloads) {
   workloads["image"] = maker<image_job<Peer>>();
   workloads["nbody-fixed"] = maker<nbody_job<Peer, plan::fixed>>();
   workloads["nbody-dynamic"] = maker<nbody_job<Peer, plan::dynamic>>();
+  workloads["stencil"] = maker<stencil_job<Peer>>();
+  if constexpr (requires { Peer::folds; }) workloads["histogram"] = maker<histogram_job<Peer>>();
   if constexpr (Peer::nests) workloads["nested"] = maker<nested_job<Peer>>();
   if constexpr (requires { Peer::each_thread([](std::size_t) {}); }) {
     workloads["each-thread"] = maker<each_thread_job<Peer>>();
