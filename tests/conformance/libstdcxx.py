@@ -31,6 +31,8 @@ def fault_of(suite: Path, test: Path, flags: list[str], thread_counts: list[int]
         program = f"{scratch}/program"
         steps = [["g++-12", "-O1", "-w", f"-I{suite}/util", str(test), *flags, "-o", program]]
         steps += [["env", f"FILCH_THREADS={count}", program] for count in thread_counts]
+        if "dg-do preprocess" in test.read_text():  # it has no `main`
+            steps = [[*steps[0], "-E"]]
         for step in steps:
             run = subprocess.run(["timeout", str(TIMEOUT), *step], capture_output=True, text=True)
             if run.returncode != 0:
