@@ -95,7 +95,8 @@ void deallocate(void* memory, std::size_t, std::size_t alignment) noexcept {
 }
 storage_keeper::storage_keeper() noexcept = default;
 storage_keeper::~storage_keeper() {}  // NOLINT(modernize-use-equals-default): the real one is not
-storage_loan::storage_loan() noexcept : is_granted_(false) {}
+constexpr bool has_cache_to_lend() { return false; }
+storage_loan::storage_loan() noexcept : is_granted_(has_cache_to_lend()) {}
 storage_loan::~storage_loan() { static_cast<void>(is_granted_); }
 void lock_storage() {}
 void unlock_storage() {}
