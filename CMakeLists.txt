@@ -25,6 +25,7 @@ endif()
 
 add_subdirectory(compat/openmp)
 add_subdirectory(compat/pstl)
+add_subdirectory(compat/watch)
 if(FILCH_LINT)
   add_subdirectory(compat/rayon-core)
 endif()

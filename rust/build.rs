@@ -41,6 +41,25 @@ fn back_end(build: &cc::Build) -> Vec<&'static str> {
     }
 }
 
+/// Recordings read debug information with this library, which comes with GCC.
+fn link_libbacktrace(build: &mut cc::Build) {
+    let mut compiler = build.get_compiler().to_command();
+    let Ok(answer) = compiler.arg("-print-file-name=libbacktrace.a").output() else {
+        return;
+    };
+    let library = PathBuf::from(String::from_utf8_lossy(&answer.stdout).trim());
+    let header = library.with_file_name("include/backtrace.h");
+    if !library.is_absolute() || !header.exists() {
+        return;
+    }
+    // The compiler's folder has other libraries, which must not come first in the search.
+    let copy = Path::new(&cargo_says("OUT_DIR")).join("libbacktrace.a");
+    let bytes = fs::read(&library).expect("cannot read libbacktrace");
+    fs::write(copy, bytes).expect("cannot write to OUT_DIR");
+    build.define("FILCH_BACKTRACE", Some(&*format!("<{}>", header.display())));
+    println!("cargo::rustc-link-lib=static=backtrace");
+}
+
 fn find_sources(folder: &Path, found: &mut Vec<PathBuf>) {
     for entry in fs::read_dir(folder).expect("cannot list the C++ sources") {
         let path = entry.expect("cannot list the C++ sources").path();
@@ -60,6 +79,10 @@ fn main() {
     }
     if chosen.contains(&"windows") {
         println!("cargo::rustc-link-lib=synchronization");
+    }
+
+    if chosen.contains(&"linux") {
+        link_libbacktrace(&mut build);
     }
 
     let mut sources = Vec::new();

@@ -4,11 +4,36 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdlib>
+#include <sstream>
 #include <system_error>
 
 #include "common/text.hpp"
 
 namespace cli {
+
+namespace fs = std::filesystem;
+
+bool is_executable(const fs::path& file) {
+  std::error_code ignored;
+  return fs::is_regular_file(file, ignored) && ::access(file.c_str(), X_OK) == 0;
+}
+
+std::optional<fs::path> find_program(const std::string& name) {
+  if (name.find('/') != std::string::npos) return name;
+  const char* const path = std::getenv("PATH");
+  std::istringstream folders{std::string{path != nullptr ? path : "/bin:/usr/bin"} + ':'};
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    fs::path file = fs::path{folder} / name;
+    if (is_executable(file)) return file;
+  }
+  return std::nullopt;
+}
+
+fs::path own_program() {
+  std::error_code ignored;
+  return fs::canonical("/proc/self/exe", ignored);
+}
 
 std::vector<char*> pointers_to(const std::vector<std::string>& words) {
   std::vector<char*> pointers(words.size() + 1, nullptr);

@@ -1,12 +1,17 @@
 add_library(filch_report STATIC
+  advice.cpp
   analyse.cpp
+  caveats.cpp
+  compare.cpp
   diagnose.cpp
+  holds.cpp
   json_records.cpp
   json_report.cpp
   losses.cpp
   read_trace.cpp
   replay.cpp
   text_report.cpp
+  timeline.cpp
   trace_builder.cpp
   wording.cpp
   work_graph.cpp)

@@ -7,7 +7,9 @@
 
 namespace cli::report {
 
-/// The findings are about `cores`, if that is given.
-analysis analyse(trace recorded, std::optional<unsigned> cores = std::nullopt);
+/// Of two traces, the report is about the one with more threads, compared with the other. The
+/// findings are about `cores`, if that is given. Throws std::runtime_error if they cannot be
+/// compared.
+analysis analyse(trace recorded, std::optional<trace> other, std::optional<unsigned> cores);
 
 }  // namespace cli::report

@@ -4,8 +4,6 @@
 #include <cstddef>
 #include <utility>
 
-#include "common/json.hpp"
-
 namespace cli::report {
 namespace {
 
@@ -18,6 +16,7 @@ json::object entry_for(const finding& f) {
           {"loss", rounded(f.loss)},
           {"name", name_of(f.culprit)},
           {"site", f.culprit.site},
+          {"function", f.culprit.function},
           {"title", f.title},
           {"evidence", f.evidence},
           {"advice", f.advice}};
@@ -38,10 +37,20 @@ json::object entry_for(const worker& w) {
 json::object entry_for(const lock_use& lock) {
   return {{"name", name_of(lock.id)},
           {"site", lock.id.site},
+          {"function", lock.id.function},
+          {"kind", lock.kind},
           {"wait_ns", lock.wait},
           {"hold_ns", lock.hold},
           {"acquisitions", lock.acquisitions},
           {"contended", lock.contended}};
+}
+
+json::object entry_for(const work_growth& each) {
+  return {{"name", name_of(each.id)},
+          {"site", each.id.site},
+          {"function", each.id.function},
+          {"few_ns", each.few},
+          {"many_ns", each.many}};
 }
 
 json::array list_of(const auto& items) {
@@ -53,27 +62,35 @@ json::array list_of(const auto& items) {
 
 }  // namespace
 
-std::string json_report(const analysis& a) {
+json json_report(const analysis& a) {
   json::object speedups;
   json::object times;
   for (const prediction& point : a.curve) {
     speedups.emplace_back(std::to_string(point.cores), rounded(point.speedup));
     times.emplace_back(std::to_string(point.cores), point.time);
   }
-  const json::object report{{"program", a.program},
-                            {"workers", a.threads},
-                            {"cpus", a.cores},
-                            {"wall_ns", a.wall},
-                            {"work_ns", a.work},
-                            {"span_ns", a.span},
-                            {"predicted_speedup", std::move(speedups)},
-                            {"predicted_ns", std::move(times)},
-                            {"judged_cores", a.judged_cores},
-                            {"findings", list_of(a.findings)},
-                            {"threads", list_of(a.workers)},
-                            {"locks", list_of(a.locks)},
-                            {"notes", json::array(a.notes.begin(), a.notes.end())}};
-  return json_text(report) + '\n';
+  const json::array caveats(a.caveats.begin(), a.caveats.end());
+  json::array notes = caveats;
+  notes.emplace_back(a.curve_note);
+  return json::object{{"program", a.program},
+                      {"workers", a.threads},
+                      {"cpus", a.cores},
+                      {"wall_ns", a.wall},
+                      {"work_ns", a.work},
+                      {"span_ns", a.span},
+                      {"prediction", a.compared_threads ? "compared" : "upper_bound"},
+                      {"predicted_speedup", std::move(speedups)},
+                      {"predicted_ns", std::move(times)},
+                      {"judged_cores", a.judged_cores},
+                      {"caveats", caveats},
+                      {"verdict", std::string{verdict_names[static_cast<std::size_t>(a.verdict)]}},
+                      {"summary", a.summary},
+                      {"findings", list_of(a.findings)},
+                      {"compared_workers", a.compared_threads ? json{*a.compared_threads} : json{}},
+                      {"work_growth", list_of(a.growth)},
+                      {"threads", list_of(a.workers)},
+                      {"locks", list_of(a.locks)},
+                      {"notes", std::move(notes)}};
 }
 
 }  // namespace cli::report

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <string>
-
+#include "common/json.hpp"
 #include "report/analysis.hpp"
 
 namespace cli::report {
 
 /// The report for other programs, as docs/profiling.md describes it.
-std::string json_report(const analysis& a);
+json json_report(const analysis& a);
 
 }  // namespace cli::report

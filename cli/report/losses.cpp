@@ -26,37 +26,10 @@ double overhead_within(double work, double pieces, double cost) {
   return work * ratio(pieces * cost, pieces * cost + work);
 }
 
-// The site of each strand. The first branch of a join goes on as the code that called it, so in a
-// thread's own code it has none in the trace. Here it gets that of the second branch.
-std::vector<row> sites_of_strands(const work_graph& graph) {
-  const trace& t = graph.recording();
-  const auto size = static_cast<row>(t.strands.size());
-  std::vector<row> rejoins(size, none);  // the first strand of own code that follows each
-  for (row i = size; i-- > 0;) {
-    for (const row later : graph.successors(i)) {
-      rejoins[i] = std::min(rejoins[i], t.strands[later].site == none ? later : rejoins[later]);
-    }
-  }
-  std::vector<row> sites(size);
-  std::vector<std::vector<row>> second_branches(t.threads.size());
-  for (row i = 0; i < size; ++i) {
-    sites[i] = t.strands[i].site;
-    if (sites[i] != none) continue;
-    std::vector<row>& open = second_branches[t.strands[i].thread];
-    while (!open.empty() && rejoins[open.back()] <= i) open.pop_back();
-    if (!open.empty()) sites[i] = t.strands[open.back()].site;
-    for (const row later : graph.successors(i)) {
-      const row site = t.strands[later].site;
-      if (site != none && t.sites[site].kind == "fork") open.push_back(later);
-    }
-  }
-  return sites;
-}
-
 class accountant {
  public:
   accountant(const work_graph& graph, const replay_result& judged)
-      : graph_{graph}, trace_{graph.recording()}, judged_{judged}, sites_{sites_of_strands(graph)} {
+      : graph_{graph}, trace_{graph.recording()}, judged_{judged} {
     losses_.capacity = judged.capacity();
     survey();
     find_spawning_loops();
@@ -69,18 +42,29 @@ class accountant {
       const strand& s = trace_.strands[i];
       const bool zone_cut_it = std::exchange(zone_on_thread[s.thread], s.zone) != s.zone;
       count_pieces(i, zone_cut_it);
-      if (const row loop = trace_.loop_of(s); loop != none) {
+      if (s.is_sum()) {
+        charge_sums(i);
+      } else if (const row loop = trace_.loop_of(s); loop != none && !is_single(s.site)) {
         idle_in_loop[loop] += judged_.idle_beside[i];
       } else {
         charge_strand(i, zone_cut_it);
       }
     }
     charge_loops(idle_in_loop);
+    count_summed_pieces();
+    blame_serial_stages();
     return std::move(losses_);
   }
 
  private:
+  row site_of(row strand) const { return graph_.nodes()[strand].site; }
+  bool is_single(row site) const { return site != none && is_single_[site]; }
+
   void survey() {
+    is_single_.resize(trace_.sites.size());
+    for (const traced_loop& loop : trace_.loops) {
+      if (loop.schedule == "single" && loop.site != none) is_single_[loop.site] = true;
+    }
     const auto size = static_cast<row>(trace_.strands.size());
     neighbours_.resize(size);
     std::vector<double> accompanied(trace_.sites.size());
@@ -88,9 +72,9 @@ class accountant {
     row seen = none;
     for (row i = 0; i < size; ++i) {
       const strand& s = trace_.strands[i];
-      if (sites_[i] != none) {
-        accompanied[sites_[i]] += judged_.accompanied[i];
-        work[sites_[i]] += static_cast<double>(s.work);
+      if (site_of(i) != none) {
+        accompanied[site_of(i)] += judged_.accompanied[i];
+        work[site_of(i)] += static_cast<double>(s.work);
       }
       if (const row parallel = parallel_site(i); parallel != none) seen = parallel;
       neighbours_[i] = {seen, stretch::lies::after};
@@ -129,12 +113,13 @@ class accountant {
   }
 
   row parallel_site(row index) const {
-    return sites_[index] != none ? sites_[index] : trace_.strands[index].fork_site;
+    if (trace_.strands[index].role == role::helping) return none;  // it is written late
+    return site_of(index) != none ? site_of(index) : trace_.strands[index].fork_site;
   }
 
   void count_pieces(row index, bool zone_cut_it) {
     const strand& s = trace_.strands[index];
-    const row owner = sites_[index];
+    const row owner = site_of(index);
     const auto work = static_cast<double>(s.work);
     if (s.forks != 0) {
       losses::of_site& joins = losses_.sites[s.fork_site];
@@ -142,11 +127,11 @@ class accountant {
       joins.piece_work += work;
       joins.overhead += overhead_within(work, static_cast<double>(s.forks), join_cost);
     }
-    if (owner == none) return;
+    if (owner == none || s.is_sum()) return;
     losses::of_site& site = losses_.sites[owner];
     site.work += work;
     site.longest_piece = std::max(site.longest_piece, static_cast<double>(s.span));
-    if (s.chunk != none || s.forks != 0 || s.length == 0) return;
+    if (s.chunk != none || s.forks != 0 || s.calls != 0 || s.length == 0) return;
     const std::string& kind = trace_.sites[owner].kind;
     if (kind == "loop") return;
     site.piece_work += work;
@@ -161,22 +146,77 @@ class accountant {
   // a stage that the rest of its pipeline waits for.
   void charge_strand(row index, bool zone_cut_it) {
     const strand& s = trace_.strands[index];
-    const row owner = sites_[index];
+    const row owner = site_of(index);
     const double idle = judged_.idle_beside[index];
     const auto work = static_cast<double>(graph_.nodes()[index].work);
     const row nearest = owner != none ? owner : neighbours_[index].site;
+    const bool is_stage = owner != none && trace_.sites[owner].kind == "stage";
+    const bool may_overlap = is_stage ? trace_.sites[owner].limit >= 1
+                                      : owner != none && has_company_[owner] && !is_single(owner);
     if (turn_of_[index] != none) {
       losses_.sites[turn_of_[index]].brief_idle += idle;
+    } else if (s.calls != 0 && s.fork_site != none && ratio(work, s.calls) < brief_strand) {
+      losses_.sites[s.fork_site].brief_idle += idle;  // the gaps between summed calls
     } else if (work < brief_strand && !zone_cut_it && nearest != none) {
       losses_.sites[nearest].brief_idle += idle;
-    } else if (owner != none && has_company_[owner] && trace_.sites[owner].kind != "stage") {
+    } else if (may_overlap) {
       losses_.sites[owner].uneven_idle += idle;
     } else {
       const row inside = s.zone != none ? s.zone : owner;
-      losses::of_stretch& serial =
-          losses_.stretches[inside != none ? stretch{inside} : neighbours_[index]];
-      serial.idle += idle;
-      serial.work += work;
+      charge_serial(index, inside != none ? stretch{inside} : neighbours_[index]);
+    }
+  }
+
+  void charge_serial(row index, stretch place) {
+    losses::of_stretch& serial = losses_.stretches[place];
+    serial.idle += judged_.idle_beside[index];
+    serial.work += static_cast<double>(graph_.nodes()[index].work);
+    serial.is_single = place.where == stretch::lies::inside && is_single(place.site);
+    if (trace_.strands[index].length != 0) serial.strands.push_back(index);
+  }
+
+  // The site of summed calls is that of a sample of them, so many such strands blame each fairly.
+  void charge_sums(row index) {
+    const row owner = site_of(index) != none ? site_of(index) : neighbours_[index].site;
+    if (owner == none || is_single(owner)) return charge_serial(index, {owner});
+    const site& place = trace_.sites[owner];
+    const double least = brief_share * (place.kind == "loop" ? judged_.cores : 1);
+    losses::of_site& cost = losses_.sites[owner];
+    const bool is_brief = ratio(graph_.summed_work(owner), place.summed_calls) < least;
+    (is_brief ? cost.brief_idle : cost.uneven_idle) += judged_.idle_beside[index];
+  }
+
+  // Summed joins are counted in their strands.
+  void count_summed_pieces() {
+    for (row i = 0; i < trace_.sites.size(); ++i) {
+      const site& place = trace_.sites[i];
+      if (place.summed_calls == 0) continue;
+      losses::of_site& cost = losses_.sites[i];
+      cost.work += graph_.summed_work(i);
+      if (place.kind == "fork") continue;
+      cost.pieces += place.summed_calls;
+      cost.piece_work += graph_.summed_work(i);
+      if (place.kind == "loop") continue;
+      cost.overhead += place.summed_calls * task_cost;
+      losses_.capacity += place.summed_calls * task_cost;
+    }
+  }
+
+  // A parallel stage that has fewer items than its pipeline allows is kept short by a serial one.
+  void blame_serial_stages() {
+    losses::of_stretch* slowest = nullptr;
+    for (auto& [place, cost] : losses_.stretches) {
+      if (place.site == none || trace_.sites[place.site].kind != "stage") continue;
+      if (slowest == nullptr || cost.work > slowest->work) slowest = &cost;
+    }
+    for (auto& [site, cost] : losses_.sites) {
+      if (site == none || trace_.sites[site].limit < 1) continue;
+      const double at_once = judged_.cores / (1 + ratio(cost.uneven_idle, cost.work));
+      const double limit = trace_.sites[site].limit;
+      const bool is_starved = slowest != nullptr && slowest->work > cost.work / at_once / 2;
+      cost.is_capped =
+          limit < judged_.cores && at_once > 0.75 * limit && (limit == 1 || !is_starved);
+      if (!cost.is_capped && is_starved) slowest->idle += std::exchange(cost.uneven_idle, 0);
     }
   }
 
@@ -185,6 +225,7 @@ class accountant {
       const traced_loop& loop = trace_.loops[i];
       // for_each_thread would have had more threads on more cores, which the replay cannot show.
       if (loop.schedule == "threads" && loop.items < judged_.cores) continue;
+      if (loop.schedule == "single") continue;
       losses::of_site& site = losses_.sites[loop.site];
       const double work = graph_.loops().total(i);
       if (work < brief_share * judged_.cores) {
@@ -207,7 +248,7 @@ class accountant {
   const work_graph& graph_;
   const trace& trace_;
   const replay_result& judged_;
-  std::vector<row> sites_;           // for each strand
+  std::vector<bool> is_single_;      // for each site: it is an OpenMP `single`
   std::vector<stretch> neighbours_;  // for each strand: the parallel work that comes next, or last
   std::vector<row> turn_of_;       // for each strand: the tiny tasks whose spawning it is a turn of
   std::vector<bool> has_company_;  // for each site

@@ -4,6 +4,7 @@
 #include <compare>
 #include <cstdint>
 #include <map>
+#include <vector>
 
 #include "report/replay.hpp"
 #include "report/work_graph.hpp"
@@ -25,6 +26,8 @@ struct losses {
   struct of_stretch {
     double idle = 0;
     double work = 0;
+    bool is_single = false;  // of OpenMP
+    std::vector<row> strands;
   };
 
   struct of_site {
@@ -32,6 +35,7 @@ struct losses {
     double longest_piece = 0;
     double uneven_idle = 0;  // while its last pieces ran
     row worst_loop = none;
+    bool is_capped = false;  // a stage that has as many items as its pipeline allows
 
     double pieces = 0;  // tasks, joins, dealt grains or brief loops
     double piece_work = 0;

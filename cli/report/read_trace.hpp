@@ -8,7 +8,7 @@
 namespace cli::report {
 
 /// The newest version of the format that this release reads.
-inline constexpr int newest_version = 1;
+inline constexpr int newest_version = 2;
 inline constexpr std::uint64_t largest_trace = std::uint64_t{2} << 30;
 
 /// Whether to keep the bars, which only the page shows.

@@ -12,10 +12,12 @@
 #include <tuple>
 #include <utility>
 
+#include "report/wording.hpp"
+
 namespace cli::report {
 namespace {
 
-// The scheduler's own costs, as in src/core/tuning.hpp.
+// The scheduler's own costs, as in src/common/tuning.hpp.
 constexpr double steal_delay = 1'000;  // for a worker that is spinning
 constexpr double wake_delay = 50'000;  // for one that has parked
 constexpr double longest_spin = 100'000;
@@ -26,6 +28,7 @@ class machine {
   machine(const work_graph& graph, unsigned cores)
       : graph_{graph},
         trace_{graph.recording()},
+        piles_{graph.piles_on(cores)},
         idle_since_(cores - 1, -longest_spin),
         lock_free_(trace_.locks.size()) {
     const std::size_t size = graph.nodes().size();
@@ -36,7 +39,8 @@ class machine {
                std::vector<double>(trace_.loops.size()),
                std::vector<double>(trace_.locks.size())};
     states_.reserve(size);
-    for (const work_graph::node& n : graph.nodes()) states_.push_back({n.work, 0, n.needs, 0});
+    for (std::size_t i = 0; i < size; ++i)
+      states_.push_back({piles_[i].work, 0, graph.nodes()[i].needs, 0});
   }
 
   replay_result run() {
@@ -124,7 +128,9 @@ class machine {
   double earliest_start(row node) const {
     const row loop = graph_.nodes()[node].ends_loop;
     if (loop == none || trace_.loops[loop].before == none) return 0;
-    return states_[trace_.loops[loop].before].ended + graph_.loops().floor(loop, result_.cores);
+    return states_[trace_.loops[loop].before].ended +
+           graph_.loops().floor(loop, result_.cores) *
+               graph_.growth(trace_.loops[loop].site, result_.cores);
   }
 
   void queue_released() {
@@ -166,7 +172,7 @@ class machine {
   // Bites shrink with the backlog, so there are few of them and the cores finish together.
   void take_bite(row node) {
     state& s = states_[node];
-    const nanoseconds piece = graph_.nodes()[node].span;
+    const nanoseconds piece = piles_[node].piece;
     const auto wanted =
         std::max(static_cast<nanoseconds>(smallest_bite), backlog_ / 2 / result_.cores);
     const nanoseconds bite = std::min(s.untaken, std::max(piece, wanted - wanted % piece));
@@ -182,13 +188,11 @@ class machine {
   // A lock serves one bite at a time, while the rest of the bite goes on beside the queue. Of many
   // mutexes that share a row, only the busiest is followed.
   double wait_for_lock(row node, double length) {
-    const strand& s = trace_.strands[node];
-    if (s.lock == none || trace_.locks[s.lock].hold == 0) return 0;
-    const auto part = [](nanoseconds some, nanoseconds all) {
-      return std::min(static_cast<double>(some) / static_cast<double>(all), 1.0);
-    };
+    const work_graph::node& s = graph_.nodes()[node];
+    if (s.lock == none) return 0;
     const traced_lock& lock = trace_.locks[s.lock];
-    const double hold = length * part(s.lock_hold, s.work) * part(lock.busiest_hold, lock.hold);
+    const double hold = length * s.held * std::min(ratio(lock.busiest_hold, lock.hold), 1.0);
+    if (hold == 0) return 0;
     double& free = lock_free_[s.lock];
     free = std::max(free, now_) + hold;
     const double wait = std::max(free - (now_ + length), 0.0);
@@ -198,6 +202,7 @@ class machine {
 
   const work_graph& graph_;
   const trace& trace_;
+  std::vector<work_graph::pile> piles_;
   replay_result result_;
   std::vector<state> states_;
   std::priority_queue<event> events_;

@@ -9,7 +9,6 @@
 
 #include "common/table.hpp"
 #include "common/text.hpp"
-#include "report/diagnose.hpp"
 #include "report/wording.hpp"
 
 namespace cli::report {
@@ -17,7 +16,7 @@ namespace {
 
 constexpr std::size_t line_width = 80;
 constexpr std::size_t most_threads = 16;
-constexpr std::size_t most_locks = 5;
+constexpr std::size_t most_sites = 5;
 
 std::size_t characters_in(std::string_view text) {
   return static_cast<std::size_t>(std::count_if(text.begin(), text.end(), [](char byte) {
@@ -64,11 +63,7 @@ std::string rest_of(std::size_t all, std::size_t shown) {
 
 std::string findings_text(const analysis& a) {
   const std::string cores = counted(a.judged_cores, "core");
-  if (a.findings.empty()) {
-    return paragraph("No fault found: nothing wastes " + percent(least_loss) + " of " + cores +
-                     ".") +
-           '\n';
-  }
+  if (a.findings.empty()) return paragraph(a.summary) + '\n';
   std::string text;
   for (std::size_t i = 0; i < a.findings.size(); ++i) {
     const finding& f = a.findings[i];
@@ -82,17 +77,33 @@ std::string findings_text(const analysis& a) {
   return text;
 }
 
+std::string caveats_text(const analysis& a) {
+  std::string text;
+  for (const std::string& each : a.caveats) text += paragraph(each, "Note: ");
+  return text.empty() ? text : text + '\n';
+}
+
 std::string scaling_text(const analysis& a) {
-  table rows{{"Cores"}, {"Predicted speed-up"}};
+  table rows{{"Cores"}, {a.curve_title}};
   for (const prediction& point : a.curve) {
     rows[0].push_back(std::to_string(point.cores));
-    rows[1].push_back(fixed_point(point.speedup, point.speedup < 100 ? 1 : 0));
+    rows[1].push_back(speedup_text(point.speedup));
   }
-  const double most = std::max(ratio(a.work, a.span), 1.0);
-  return paragraph("Work " + time_text(a.work) + ", critical path " + time_text(a.span) +
-                   ": no number of cores gives more than " + fixed_point(most, most < 100 ? 1 : 0) +
-                   "x.") +
+  return paragraph("Work " + time_text(a.work) + ", critical path " + time_text(a.span) + ". " +
+                   a.curve_note) +
          set_out(rows);
+}
+
+std::string growth_text(const analysis& a) {
+  if (a.growth.empty() || !a.compared_threads) return "";
+  table rows{{"Own work of", "On " + counted(*a.compared_threads, "thread"),
+              "On " + std::to_string(a.threads), "Growth"}};
+  for (std::size_t i = 0; i < std::min(a.growth.size(), most_sites); ++i) {
+    const auto& [id, few, many] = a.growth[i];
+    rows.push_back(
+        {short_name(id), time_text(few), time_text(many), fixed_point(ratio(many, few), 2) + "x"});
+  }
+  return '\n' + set_out(rows) + rest_of(a.growth.size(), most_sites);
 }
 
 std::string threads_text(const analysis& a) {
@@ -119,24 +130,26 @@ std::string threads_text(const analysis& a) {
 std::string locks_text(const analysis& a) {
   if (a.locks.empty()) return "";
   table rows{{"Lock", "Waited", "Held", "Taken", "Contended"}};
-  for (std::size_t i = 0; i < std::min(a.locks.size(), most_locks); ++i) {
+  for (std::size_t i = 0; i < std::min(a.locks.size(), most_sites); ++i) {
     const lock_use& lock = a.locks[i];
-    rows.push_back({short_name(lock.id), time_text(lock.wait), time_text(lock.hold),
-                    std::to_string(lock.acquisitions),
+    rows.push_back({short_name(lock.id), time_text(lock.wait),
+                    lock.has_holds ? time_text(lock.hold) : "?", std::to_string(lock.acquisitions),
                     percent(ratio(lock.contended, lock.acquisitions))});
   }
-  return set_out(rows) + rest_of(a.locks.size(), most_locks) + '\n';
+  return '\n' + set_out(rows) + rest_of(a.locks.size(), most_sites);
 }
 
 }  // namespace
 
 std::string text_report(const analysis& a) {
-  std::string text =
-      paragraph(short_name({a.program, ""}) + " ran for " + time_text(a.wall) + " with " +
-                counted(a.threads, "thread") + " on " + counted(a.cores, "core") + ".");
-  text += '\n' + findings_text(a) + scaling_text(a) + '\n' + threads_text(a) + '\n' + locks_text(a);
-  for (const std::string& note : a.notes) text += paragraph(note);
-  return text;
+  const std::string compared = a.compared_threads ? " It is compared with a run on " +
+                                                        counted(*a.compared_threads, "thread") + "."
+                                                  : "";
+  return paragraph(short_name({a.program, ""}) + " ran for " + time_text(a.wall) + " with " +
+                   counted(a.threads, "thread") + " on " + counted(a.cores, "core") + "." +
+                   compared) +
+         '\n' + caveats_text(a) + findings_text(a) + scaling_text(a) + growth_text(a) + '\n' +
+         threads_text(a) + locks_text(a);
 }
 
 }  // namespace cli::report

@@ -19,6 +19,12 @@ struct site {
   std::string name;
   std::string file;
   std::uint64_t line = 0;
+  std::string function{};
+  std::string module{};
+  std::string api = "c++";
+  double limit = 0;
+  double summed_calls = 0;
+  double summed_work = 0;
 };
 
 struct traced_thread {
@@ -38,6 +44,13 @@ struct traced_lock {
   nanoseconds wait = 0;
   nanoseconds hold = 0;
   nanoseconds busiest_hold = 0;
+  std::string kind = "mutex";
+
+  bool has_holds() const {
+    return kind != "futex" && kind != "condition variable" && !is_guessed();
+  }
+  /// The report's stand-in for whatever threads slept on, in a run whose locks were not watched.
+  bool is_guessed() const { return kind == "unseen"; }
 };
 
 struct traced_loop {
@@ -48,6 +61,9 @@ struct traced_loop {
   double max_threads = 0;
   row before = none;
   row next = none;
+
+  /// Whether each thread gets one slice, whatever that costs.
+  bool is_static() const { return schedule == "fixed" || schedule == "region"; }
 };
 
 struct chunk {
@@ -55,6 +71,8 @@ struct chunk {
   double first = 0;
   double items = 0;
 };
+
+enum class role : std::uint8_t { plain, blocking, summed, helping };
 
 /// A stretch of the program's own code on one thread.
 struct strand {
@@ -73,20 +91,29 @@ struct strand {
   nanoseconds lock_wait = 0;
   nanoseconds lock_hold = 0;
   nanoseconds asleep = 0;
+  nanoseconds idle = 0;
   std::uint64_t forks = 0;
+  std::uint64_t calls = 0;
+  report::role role = role::plain;
 
   nanoseconds end() const { return start + length; }
-  nanoseconds preempted() const { return length - lock_wait - work; }
+  nanoseconds preempted() const { return length - lock_wait - work - idle; }
+  bool is_sum() const { return role >= role::summed; }
 };
 
 /// Every `row` in it is valid or `none`, and a strand follows only earlier ones.
 struct trace {
   std::string program;
+  int version = 1;
   nanoseconds duration = 0;
   nanoseconds complete = 0;  // nothing was dropped before this
   std::uint64_t dropped = 0;
   unsigned workers = 1;
   unsigned cpus = 1;
+  int signal = 0;
+  bool has_every_lock = false;
+  double summed_elsewhere = 0;
+  std::vector<std::string> ran_out_of;
 
   std::vector<site> sites;
   std::vector<traced_thread> threads;
@@ -95,8 +122,10 @@ struct trace {
   std::vector<chunk> chunks;
   std::vector<strand> strands;
   std::vector<row> edges;
+  bool has_timeline = false;  // bars, and the three below
   std::vector<steal> steals;
-  std::vector<label> labels;  // of the bars
+  std::vector<label> labels;     // of the bars
+  std::vector<row> label_sites;  // the site of each
 
   std::span<const row> after(const strand& s) const {
     return std::span{edges}.subspan(s.after_begin, s.after_count);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "common/text.hpp"
+#include "report/wording.hpp"
 
 namespace cli::report {
 namespace {
@@ -15,6 +16,7 @@ using type = json_field::type;
 
 // Whole numbers up to here are exact in a double, and 512 of them can be added in 63 bits.
 constexpr double largest_exact = 0x1p53;
+constexpr double widest_range = 0x1p64;
 constexpr nanoseconds largest_total = nanoseconds{1} << 60;
 constexpr std::string_view header_prefix = "filch.";
 
@@ -35,6 +37,16 @@ class fields {
     return std::llround(number(key, largest_exact / 1000) * 1000);
   }
   std::uint64_t count(auto key) const { return static_cast<std::uint64_t>(number(key)); }
+
+  /// For what version 1 lacks.
+  bool has(std::string_view key) const { return record_.find(key) != nullptr; }
+  bool has(std::size_t column) const { return at(column) != nullptr; }
+  double number_or_zero(std::string_view key) const {
+    return has(key) ? number(key, widest_range) : 0;
+  }
+  std::string text_or(std::string_view key, const char* usual) const {
+    return has(key) ? text(key) : usual;
+  }
 
   row reference(std::string_view key) const { return as_row(record_.find(key), key); }
   row reference(std::size_t column) const { return as_row(at(column), "a column"); }
@@ -99,7 +111,8 @@ void check_version(const json_field* version) {
 /// Nothing for a category of some later release.
 std::optional<activity> activity_of(std::string_view category) {
   using enum activity;
-  constexpr std::array<std::pair<std::string_view, activity>, 12> known{{{"chunk", working},
+  constexpr std::array<std::pair<std::string_view, activity>, 13> known{{{"summed", working},
+                                                                         {"chunk", working},
                                                                          {"task", working},
                                                                          {"fork", working},
                                                                          {"loop", working},
@@ -118,7 +131,16 @@ std::optional<activity> activity_of(std::string_view category) {
 }
 
 site site_from(const fields& in) {
-  return {in.text("kind"), in.text("name"), in.text("file"), in.count("line")};
+  return {in.text("kind"),
+          in.text("name"),
+          in.text("file"),
+          in.count("line"),
+          in.text_or("function", ""),
+          in.text_or("module", ""),
+          in.text_or("api", "c++"),
+          in.number_or_zero("limit"),
+          in.number_or_zero("summed_calls"),
+          in.number_or_zero("summed_ns")};
 }
 
 traced_thread thread_from(const fields& in) {
@@ -132,11 +154,10 @@ traced_thread thread_from(const fields& in) {
 }
 
 traced_lock lock_from(const fields& in) {
-  return {in.reference("site"), in.count("acquisitions"), in.count("contended"),
-          in.time("wait_ns"),   in.time("hold_ns"),       in.time("busiest_hold_ns")};
+  return {in.reference("site"),       in.count("acquisitions"), in.count("contended"),
+          in.time("wait_ns"),         in.time("hold_ns"),       in.time("busiest_hold_ns"),
+          in.text_or("kind", "mutex")};
 }
-
-constexpr double widest_range = 0x1p64;
 
 traced_loop loop_from(const fields& in) {
   return {in.reference("site"),
@@ -151,6 +172,29 @@ traced_loop loop_from(const fields& in) {
 chunk chunk_from(const fields& in) {
   enum column : std::size_t { loop, first, items };
   return {in.reference(loop), in.number(first, widest_range), in.number(items, widest_range)};
+}
+
+/// In version 1 a bar has only a title: its site's name, or else the file's name and the line.
+void name_bars(trace& t) {
+  std::map<std::pair<std::string, std::string>, row> by_title;
+  for (row i = 0; i < t.sites.size() && t.version == 1; ++i) {
+    const site& each = t.sites[i];
+    const std::string file = each.file.substr(each.file.find_last_of("/\\") + 1);
+    const std::string place = file.empty() ? each.kind : file + ':' + std::to_string(each.line);
+    by_title.try_emplace({each.kind, each.name.empty() ? place : each.name}, i);
+  }
+  for (std::size_t i = 0; i < t.labels.size(); ++i) {
+    const std::string kind = t.labels[i].kind;
+    const char* const whole = kind == "chunk"       ? "loop"
+                              : kind == "lock_wait" ? "lock"
+                                                    : kind.c_str();
+    if (const auto found = by_title.find({whole, t.labels[i].name}); found != by_title.end()) {
+      t.label_sites[i] = found->second;
+    }
+    if (t.label_sites[i] == none) continue;
+    t.labels[i] = label_of(t, t.label_sites[i]);
+    t.labels[i].kind = kind;
+  }
 }
 
 }  // namespace
@@ -196,6 +240,7 @@ void trace_builder::add_row(std::string_view path, const json_record& record) {
   if (path == "filch.sites") return add_to(trace_.sites, site_from);
   if (path == "filch.threads") return add_to(trace_.threads, thread_from);
   if (path == "filch.locks") return add_to(trace_.locks, lock_from);
+  if (path == "filch.ran_out_of" && record.size() == 1) trace_.ran_out_of.push_back(record[0].text);
 }
 
 void trace_builder::add_event(const json_record& record) {
@@ -217,9 +262,14 @@ void trace_builder::add_bar(const json_record& record) {
   const std::optional<activity> doing = activity_of(in.text("cat"));
   if (!doing) return;
   const std::string& name = in.text(in.text("name").empty() ? "cat" : "name");
+  const row site = in.has("args.site") ? in.reference("args.site") : none;
   const auto [entry, is_new] =
-      label_of_name_.try_emplace(name, static_cast<std::uint32_t>(trace_.labels.size()));
-  if (is_new) trace_.labels.push_back({name, ""});
+      labels_.try_emplace({site, in.text("cat"), site == none ? name : ""},
+                          static_cast<std::uint32_t>(trace_.labels.size()));
+  if (is_new) {
+    trace_.labels.push_back({name, "", "", in.text("cat")});
+    trace_.label_sites.push_back(site);
+  }
   const nanoseconds begin = in.microseconds("ts");
   tracks_[in.count("tid")].bars.push_back(
       {begin, begin + in.microseconds("dur"), entry->second, 0, *doing});
@@ -233,13 +283,13 @@ void trace_builder::add_steal_end(const json_record& record, bool is_thief) {
   if (bars_ == timeline::skip || id == nullptr) return;
   arrow& both = arrows_[id->is == type::text ? id->text : shortest(id->number)];
   (is_thief ? both.to : both.from) = tid;
-  if (is_thief) both.taken = in.microseconds("ts");
+  (is_thief ? both.taken : both.made) = in.microseconds("ts");
 }
 
 void trace_builder::add_strand(const json_record& record) {
   // clang-format off
   enum column : std::size_t { thread, start, length, work, span, after, site, zone, chunk, forks,
-                              fork_site, lock_wait, asleep, lock, lock_hold };
+                              fork_site, lock_wait, asleep, lock, lock_hold, idle, calls, kind };
   // clang-format on
   const std::size_t index = trace_.strands.size();
   const fields in{record, "filch.strands", index};
@@ -257,7 +307,12 @@ void trace_builder::add_strand(const json_record& record) {
   // The parts come from different clocks, so each is held within its whole.
   s.lock_wait = std::min(in.time(lock_wait), s.length);
   s.work = std::min(in.time(work), s.length - s.lock_wait);
-  s.span = std::min(std::max(in.time(span), nanoseconds{1}), s.work);
+  if (in.has(kind) && record[kind].is == type::number && record[idle].is == type::number) {
+    s.idle = std::min(in.time(idle), s.length - s.lock_wait - s.work);
+    s.calls = in.count(calls);
+    s.role = in.count(kind) <= 3 ? static_cast<role>(in.count(kind)) : role::plain;
+  }
+  s.span = std::min(std::max(in.time(span), nanoseconds{1}), s.is_sum() ? s.length : s.work);
   s.asleep = std::min(in.time(asleep), s.work);
   s.lock = in.reference(lock);
   s.lock_hold = std::min(in.time(lock_hold), s.work);
@@ -285,6 +340,11 @@ void trace_builder::read_header() {
   trace_.workers = std::max(static_cast<unsigned>(in.number("workers", most_threads)), 1U);
   trace_.cpus = std::max(static_cast<unsigned>(in.number("cpus", most_threads)), 1U);
   if (header_.find("program") != nullptr) trace_.program = in.text("program");
+  trace_.version = static_cast<int>(in.number("version"));
+  if (trace_.version == 1) return;
+  trace_.signal = static_cast<int>(std::min(in.number_or_zero("signal"), 255.0));
+  trace_.has_every_lock = in.number_or_zero("every_lock") != 0;
+  trace_.summed_elsewhere = in.number_or_zero("summed_elsewhere_ns");
 }
 
 void trace_builder::check_references() const {
@@ -298,6 +358,7 @@ void trace_builder::check_references() const {
     check(s.chunk, trace_.chunks, "chunks");
     check(s.lock, trace_.locks, "locks");
   }
+  for (const row named : trace_.label_sites) check(named, trace_.sites, "sites");
   for (const chunk& c : trace_.chunks) check(c.loop, trace_.loops, "loops");
   for (const traced_lock& lock : trace_.locks) check(lock.site, trace_.sites, "sites");
   for (const traced_loop& loop : trace_.loops) {
@@ -306,10 +367,23 @@ void trace_builder::check_references() const {
   }
 }
 
+// Version 1 lets a writer add columns, which need not mean what they do in version 2.
+void trace_builder::forget_later_members() {
+  for (strand& s : trace_.strands) {
+    s.idle = 0;
+    s.calls = 0;
+    s.role = role::plain;
+    s.span = std::min(s.span, s.work);
+  }
+}
+
 trace trace_builder::finish() {
   if (!recognized_) throw foreign_trace();
   read_header();
   check_references();
+  if (trace_.version == 1) forget_later_members();
+  trace_.has_timeline = bars_ == timeline::keep;
+  name_bars(trace_);
   for (auto& [tid, events] : tracks_) {
     if (tid == 0 || tid > trace_.threads.size()) {
       throw bad_trace{"is damaged: it has events of a thread that filch.threads lacks"};
@@ -320,7 +394,7 @@ trace trace_builder::finish() {
   for (const auto& [id, both] : arrows_) {
     if (both.from == 0 || both.to == 0) continue;
     trace_.steals.push_back(
-        {both.taken, static_cast<row>(both.from - 1), static_cast<row>(both.to - 1)});
+        {both.made, both.taken, static_cast<row>(both.from - 1), static_cast<row>(both.to - 1)});
   }
   return std::move(trace_);
 }

@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
-#include <unordered_map>
+#include <tuple>
 #include <vector>
 
 #include "report/json_records.hpp"
@@ -43,6 +43,7 @@ class trace_builder final : public json_visitor {
   };
 
   struct arrow {
+    nanoseconds made = 0;
     nanoseconds taken = 0;
     std::uint64_t from = 0;  // a tid, or 0 if this end has not been seen
     std::uint64_t to = 0;
@@ -55,6 +56,7 @@ class trace_builder final : public json_visitor {
   void add_strand(const json_record& record);
   void read_header();
   void check_references() const;
+  void forget_later_members();
 
   timeline bars_;
   bool recognized_ = false;
@@ -67,7 +69,8 @@ class trace_builder final : public json_visitor {
   nanoseconds total_length_ = 0;
   std::map<std::uint64_t, track> tracks_;  // by tid
   std::map<std::string, arrow> arrows_;    // by id
-  std::unordered_map<std::string, std::uint32_t> label_of_name_;
+  std::map<std::tuple<row, std::string, std::string>, std::uint32_t>
+      labels_;  // site, category, name
 };
 
 }  // namespace cli::report

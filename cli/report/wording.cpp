@@ -24,29 +24,53 @@ std::string short_place(std::string_view place) {
   return clipped(place.substr(place.find_last_of("/\\", last - 1) + 1));
 }
 
-}  // namespace
-
-label label_of(const trace& recorded, row site) {
-  if (site == none) return {"unnamed", ""};
-  const auto& [kind, name, file, line] = recorded.sites[site];
-  if (file.empty()) return {name.empty() ? "unnamed " + kind : name, ""};
-  return {name, line == 0 ? file : file + ":" + std::to_string(line)};
+std::string noun_for(const site& place) {
+  if (place.api == "std") return "parallel algorithm";
+  if (place.api == "openmp" && place.kind == "loop") return "OpenMP region";
+  if (place.api == "openmp" && place.kind == "task") return "OpenMP task";
+  if (place.api == "rayon" && place.kind == "fork") return "Rayon call";
+  return place.kind == "fork" ? "join" : clipped(place.kind);
 }
 
-std::string phrase_for(const trace& recorded, row site) {
-  if (site == none) return "unnamed work";
-  const auto& [kind, name, file, line] = recorded.sites[site];
-  const std::string noun = kind == "fork" ? "join" : clipped(kind);
-  if (name.empty() && file.empty()) return "an unnamed " + noun;
+}  // namespace
+
+label label_of(const trace& recorded, row index) {
+  if (index == none) return {"unnamed", ""};
+  const site& place = recorded.sites[index];
+  if (!place.file.empty()) {
+    const std::string where =
+        place.line == 0 ? place.file : place.file + ':' + std::to_string(place.line);
+    return {place.name, where, place.function};
+  }
+  std::string name = place.name.empty() ? place.function : place.name;
+  if (name.empty() && place.module.empty()) name = "unnamed " + place.kind;
+  return {name, place.module, place.function};
+}
+
+std::string phrase_for(const trace& recorded, row index, std::string noun) {
+  if (index == none) return "unnamed work";
+  const site& place = recorded.sites[index];
+  if (noun.empty()) noun = noun_for(place);
+  const std::string where = label_of(recorded, index).site;
+  if (place.name.empty() && place.function.empty() && where.empty()) return "an unnamed " + noun;
+  const bool is_fork = place.kind == "fork";
   std::string phrase = "the " + noun;
-  if (!name.empty()) phrase += (kind == "fork" ? " in " : " ") + in_quotes(clipped(name));
-  if (!file.empty()) phrase += " at " + short_place(label_of(recorded, site).site);
+  if (!place.name.empty()) phrase += (is_fork ? " in " : " ") + in_quotes(clipped(place.name));
+  if (!place.function.empty() && place.name.empty()) phrase += " in " + clipped(place.function);
+  if (!where.empty()) phrase += " at " + short_place(where);
+  return phrase;
+}
+
+std::string capitalized(std::string phrase) {
+  if (phrase.front() >= 'a' && phrase.front() <= 'z') phrase.front() -= 'a' - 'A';
   return phrase;
 }
 
 std::string short_name(const label& id) {
   return id.name.empty() ? short_place(id.site) : clipped(id.name);
 }
+
+std::string speedup_text(double speedup) { return fixed_point(speedup, speedup < 100 ? 1 : 0); }
 
 std::string time_text(double time) {
   if (time < 1e3) return fixed_point(time, 0) + " ns";

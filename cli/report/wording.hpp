@@ -7,10 +7,16 @@
 
 namespace cli::report {
 
-label label_of(const trace& recorded, row site);
+label label_of(const trace& recorded, row index);
 
 /// "the loop 'render' at src/image.cpp:41", kept short enough for a sentence.
-std::string phrase_for(const trace& recorded, row site);
+/// The noun is that of the site's kind and interface, unless one is given.
+std::string phrase_for(const trace& recorded, row index, std::string noun = "");
+
+std::string capitalized(std::string phrase);
+
+/// "1.9", "219".
+std::string speedup_text(double speedup);
 
 /// The name, or else the place, kept short enough for a table.
 std::string short_name(const label& id);

@@ -11,6 +11,7 @@
 #include <iostream>
 #include <memory>
 #include <stdexcept>
+#include <system_error>
 
 #include "common/exec.hpp"
 #include "common/output_file.hpp"
@@ -42,14 +43,14 @@ void append_to(const char* name, const std::string& value) {
   set(name, before != nullptr && *before != '\0' ? before + (':' + value) : value);
 }
 
-fs::path find_runtime() {
-  const fs::path own_folder = fs::canonical("/proc/self/exe").parent_path();
+fs::path find_library(const std::string& name) {
+  const fs::path own_folder = own_program().parent_path();
   for (const char* folder : {FILCH_RUNTIME_BUILT, FILCH_RUNTIME_INSTALLED}) {
-    const fs::path file = own_folder / folder / FILCH_RUNTIME_NAME;
+    const fs::path file = own_folder / folder / name;
     if (fs::exists(file)) return fs::canonical(file);
   }
   throw std::runtime_error{
-      "cannot find " FILCH_RUNTIME_NAME " in " +
+      "cannot find " + name + " in " +
       in_quotes((own_folder / FILCH_RUNTIME_INSTALLED).lexically_normal().string())};
 }
 
@@ -63,6 +64,18 @@ void preload(const fs::path& runtime) {
   }
   append_to("LD_LIBRARY_PATH", runtime.parent_path().string());
   append_to("LD_PRELOAD", runtime.filename().string());
+}
+
+// The first process of the job to remove this file gives its trace the name that was asked for.
+fs::path offer_claim() {
+  const std::string id = '.' + std::to_string(::getpid());
+  std::string name = (fs::absolute(fs::temp_directory_path()) / "filch-XXXXXX").string() + id;
+  const int file = ::mkstemps(name.data(), static_cast<int>(id.size()));
+  if (file < 0)
+    throw std::system_error{errno, std::generic_category(), "cannot make " + in_quotes(name)};
+  ::close(file);
+  set("FILCH_TRACE_CLAIM", name);
+  return name;
 }
 
 std::optional<std::string> why_not_on_filch(const fs::path& program, const linkage& linked) {
@@ -97,12 +110,17 @@ int run(const arguments& given) {
   if (const auto cause = why_not_on_filch(program, linked)) {
     tell(in_quotes(name) + ' ' + *cause + ", so it runs without filch");
   }
-  if (!linked.is_foreign) preload(find_runtime());  // even if only for its children
+  if (!linked.is_foreign) {  // even if only for its children
+    preload(find_library(FILCH_RUNTIME_NAME));
+    if (given.trace) preload(find_library(FILCH_WATCH_NAME));
+  }
+  const fs::path claim = given.trace ? offer_claim() : fs::path{};
   // AddressSanitizer refuses to come second, lest another library replace `malloc`. Ours does not.
   if (linked.needs("libasan.")) append_to("ASAN_OPTIONS", "verify_asan_link_order=0");
 
   ::execvp(name.c_str(), pointers_to(given.words).data());
   const int error = errno;
+  if (given.trace) fs::remove(claim);
   tell(cannot_run(name, error));
   return error == ENOENT ? exit_not_found : exit_cannot_run;
 }
@@ -111,18 +129,19 @@ int run(const arguments& given) {
 
 command describe() {
   const auto given = std::make_shared<arguments>();
-  return {.name = "run",
-          .summary = "Run any program with filch as its OpenMP runtime",
-          .parameters =
-              {
-                  {"COMMAND", &given->words, "...", "The program and its arguments, after --"},
-                  {"--threads", &given->threads, "N",
-                   "Threads in a team (default: OMP_NUM_THREADS, or what the process may use)"},
-                  {"--trace", &given->trace, "FILE", "Record the run, for filch report"},
-              },
-          .run = [given] { return run(*given); },
-          .footer = "Example: filch run -- python3 train.py",
-          .flags_come_first = true};
+  return {
+      .name = "run",
+      .summary = "Run any program with filch as its OpenMP runtime",
+      .parameters =
+          {
+              {"COMMAND", &given->words, "...", "The program and its arguments, after --"},
+              {"--threads", &given->threads, "N",
+               "Threads in a team (default: OMP_NUM_THREADS, or what the process may use)"},
+              {"--trace", &given->trace, "FILE", "Record the run and its locks, for filch report"},
+          },
+      .run = [given] { return run(*given); },
+      .footer = "Example: filch run -- python3 train.py",
+      .flags_come_first = true};
 }
 
 }  // namespace cli::run

@@ -1,13 +1,11 @@
 #include "run/program.hpp"
 
 #include <link.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <fstream>
-#include <sstream>
+#include <optional>
 
 namespace cli::run {
 namespace {
@@ -47,18 +45,6 @@ std::vector<std::string> libraries_in(std::istream& file, const segment& dynamic
 }
 
 }  // namespace
-
-std::optional<fs::path> find_program(const std::string& name) {
-  if (name.find('/') != std::string::npos) return name;
-  const char* const path = std::getenv("PATH");
-  std::istringstream folders{std::string{path != nullptr ? path : "/bin:/usr/bin"} + ':'};
-  for (std::string folder; std::getline(folders, folder, ':');) {
-    fs::path file = fs::path{folder} / name;
-    std::error_code ignored;
-    if (fs::is_regular_file(file, ignored) && ::access(file.c_str(), X_OK) == 0) return file;
-  }
-  return std::nullopt;
-}
 
 bool linkage::needs(const std::string& prefix) const {
   return std::ranges::any_of(libraries,

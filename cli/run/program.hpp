@@ -2,14 +2,10 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 #include <string>
 #include <vector>
 
 namespace cli::run {
-
-/// The file that `execvp` would run for this name.
-std::optional<std::filesystem::path> find_program(const std::string& name);
 
 struct linkage {
   bool is_static = false;

@@ -20,6 +20,7 @@
 #include <system_error>
 
 #include "common/exec.hpp"
+#include "sweep/setting.hpp"
 
 extern "C" char** environ;
 
@@ -84,12 +85,15 @@ class error_log {
   std::unique_ptr<std::FILE, closer> file_;
 };
 
-std::vector<std::string> environment_with(const std::string& setting) {
-  const std::string name = setting.substr(0, setting.find('=') + 1);
-  std::vector<std::string> all{setting};
+std::vector<std::string> environment_with(std::size_t threads) {
+  std::vector<std::string> all;
   for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (!std::string_view{*entry}.starts_with(name)) all.emplace_back(*entry);
+    const std::string_view text = *entry;
+    if (std::ranges::count(thread_variables, text.substr(0, text.find('='))) == 0)
+      all.emplace_back(text);
   }
+  for (const std::string_view name : thread_variables)
+    all.push_back(std::string{name} + '=' + std::to_string(threads));
   return all;
 }
 
@@ -118,8 +122,7 @@ sample run_once(const std::vector<std::string>& words, std::size_t threads, bool
   }
   if (!input_is_file) streams.silence(STDIN_FILENO);
 
-  const std::string setting = "FILCH_THREADS=" + std::to_string(threads);
-  const std::vector<std::string> environment = environment_with(setting);
+  const std::vector<std::string> environment = environment_with(threads);
   const std::vector<char*> argv = pointers_to(words);
   const std::vector<char*> envp = pointers_to(environment);
   std::signal(SIGCHLD, SIG_DFL);  // If our parent ignored it, no status would be kept for us.
@@ -138,7 +141,8 @@ sample run_once(const std::vector<std::string>& words, std::size_t threads, bool
 
   if (input_is_file) ::lseek(STDIN_FILENO, input_start, SEEK_SET);
   if (status != 0) {
-    throw run_failure{in_quotes(words.front()) + " " + ending(status) + " at " + setting,
+    throw run_failure{in_quotes(words.front()) + " " + ending(status) +
+                          " at FILCH_THREADS=" + std::to_string(threads),
                       errors.last_lines()};
   }
   return {wall, length_of(usage.ru_utime) + length_of(usage.ru_stime), usage.ru_nivcsw};

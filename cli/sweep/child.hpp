@@ -24,7 +24,7 @@ struct run_failure : std::runtime_error {
   std::string last_lines;  ///< The end of its standard error, fit for a terminal.
 };
 
-/// Runs the command, with no shell and with FILCH_THREADS set. Its output is discarded, or goes to
+/// Runs the command, with no shell and with its threads set. Its output is discarded, or goes to
 /// standard error if shown. Its input is ours if that is a file, from the same place in every run,
 /// and otherwise empty. Throws std::runtime_error if it cannot start, and `run_failure` if it does
 /// not exit with 0.

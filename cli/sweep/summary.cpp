@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/json.hpp"
 #include "common/table.hpp"
 
 namespace cli::sweep {
@@ -51,6 +50,18 @@ row best_of(const std::vector<row>& rows) {
   return *std::ranges::find_if(rows, [&](const row& r) { return r.wall <= least * (1 + tie); });
 }
 
+// For a command that does not show what it reads, only a change far beyond noise counts. A busy
+// machine changes times, but cannot give one thread more than a core.
+bool had_effect(const measurement& measured, const std::vector<row>& rows) {
+  if (!measured.variable.empty() || rows.size() == 1) return true;
+  const auto busy_cores = [](const row& r) { return std::max(r.cpu / r.wall, 1.0); };
+  const auto [least, most] = std::ranges::minmax(rows, {}, busy_cores);
+  const auto [fastest, slowest] = std::ranges::minmax(rows, {}, &row::wall);
+  const bool is_asleep = slowest.cpu < slowest.wall / 4;
+  return busy_cores(most) > 1.2 * busy_cores(least) ||
+         (is_asleep && slowest.wall > 1.5 * fastest.wall + seconds{0.05});
+}
+
 std::string times(double ratio) { return fixed_point(ratio, 2) + "x"; }
 
 std::string bar(double value, double most) {
@@ -66,8 +77,7 @@ std::string heading(std::string text) {
 }
 
 /// The lines of `cells`, which has a heading and then one line for each of `rows`.
-std::string marked(const table& cells, const std::vector<row>& rows) {
-  const std::size_t best = best_of(rows).threads;
+std::string marked(const table& cells, const std::vector<row>& rows, std::size_t best) {
   const std::vector<std::string> lines = aligned(cells);
   std::string text;
   for (std::size_t i = 0; i < lines.size(); ++i) {
@@ -78,7 +88,7 @@ std::string marked(const table& cells, const std::vector<row>& rows) {
   return text;
 }
 
-std::string table_of(const std::vector<row>& rows) {
+std::string table_of(const std::vector<row>& rows, std::size_t best) {
   table cells{
       {"threads", "time", "spread", "speed-up", "efficiency", "CPU time", "forced switches"}};
   for (const row& r : rows) {
@@ -86,10 +96,10 @@ std::string table_of(const std::vector<row>& rows) {
                      times(r.speedup), percent(r.efficiency), duration_text(r.cpu),
                      std::to_string(r.forced_switches)});
   }
-  return marked(cells, rows);
+  return marked(cells, rows, best);
 }
 
-std::string chart_of(const std::vector<row>& rows) {
+std::string chart_of(const std::vector<row>& rows, std::size_t best) {
   const double most_speedup = std::ranges::max(rows, {}, &row::speedup).speedup;
   const double most_cpu = std::ranges::max(rows, {}, &row::cpu).cpu.count();
   table cells{{"threads", heading("speed-up"), heading("CPU time")}};
@@ -97,13 +107,20 @@ std::string chart_of(const std::vector<row>& rows) {
     cells.push_back(
         {std::to_string(r.threads), bar(r.speedup, most_speedup), bar(r.cpu.count(), most_cpu)});
   }
-  return marked(cells, rows);
+  return marked(cells, rows, best);
 }
 
-std::string verdict(const std::vector<row>& rows) {
+std::string verdict(const measurement& measured, const std::vector<row>& rows) {
+  if (!had_effect(measured, rows)) {
+    return "The setting had no effect: the command kept about as many cores busy at every count, "
+           "and\n"
+           "shows no sign of reading FILCH_THREADS, OMP_NUM_THREADS or RAYON_NUM_THREADS.\n";
+  }
   const row& base = rows.front();
   const row best = best_of(rows);
-  std::string text = "Best: FILCH_THREADS=" + std::to_string(best.threads);
+  std::string text = "Best: " + (measured.variable.empty()
+                                     ? counted(best.threads, "thread")
+                                     : measured.variable + '=' + std::to_string(best.threads));
   if (best.threads != base.threads) {
     text += ", " + times(best.speedup) + " as fast as " + counted(base.threads, "thread");
     if (base.cpu.count() > 0) text += " for " + times(best.cpu / base.cpu) + " the CPU time";
@@ -123,17 +140,18 @@ std::string verdict(const std::vector<row>& rows) {
 
 std::string as_text(const measurement& measured) {
   const std::vector<row> rows = rows_of(measured);
+  const std::size_t best = had_effect(measured, rows) ? best_of(rows).threads : 0;
   std::string text = "Command:";
   for (const std::string& word : measured.command) {
     const bool plain = !word.empty() && word.find(' ') == std::string::npos;
     text.append(" ").append(printable(plain ? word : in_quotes(word)));
   }
   return text + "\nMedians of " + counted(measured.counts.front().runs.size(), "run") +
-         " at each count, on " + counted(measured.cores, "core") + "\n\n" + table_of(rows) + '\n' +
-         chart_of(rows) + '\n' + verdict(rows);
+         " at each count, on " + counted(measured.cores, "core") + "\n\n" + table_of(rows, best) +
+         '\n' + chart_of(rows, best) + '\n' + verdict(measured, rows);
 }
 
-std::string as_json(const measurement& measured) {
+json::object as_json(const measurement& measured) {
   const auto ns = [](seconds time) { return std::llround(time.count() * 1e9); };
   const std::vector<row> rows = rows_of(measured);
   json::array results;
@@ -153,13 +171,13 @@ std::string as_json(const measurement& measured) {
                                       {"efficiency", r.efficiency},
                                       {"runs", runs}});
   }
-  return json_text(json::object{
-             {"command", json::array(measured.command.begin(), measured.command.end())},
-             {"cores", measured.cores},
-             {"best_threads", best_of(rows).threads},
-             {"partial", measured.partial},
-             {"results", results}}) +
-         '\n';
+  return json::object{{"command", json::array(measured.command.begin(), measured.command.end())},
+                      {"cores", measured.cores},
+                      {"best_threads", best_of(rows).threads},
+                      {"had_effect", had_effect(measured, rows)},
+                      {"variable", measured.variable},
+                      {"partial", measured.partial},
+                      {"results", results}};
 }
 
 }  // namespace cli::sweep

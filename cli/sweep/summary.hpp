@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "common/json.hpp"
 #include "sweep/child.hpp"
 
 namespace cli::sweep {
@@ -20,9 +21,10 @@ struct measurement {
   std::size_t cores = 0;
   std::vector<series> counts;  ///< Rising. The first is the base of the speed-ups.
   bool partial = false;        ///< Ctrl-C left it with fewer rounds than were asked for.
+  std::string variable = "FILCH_THREADS";  ///< That the command reads. Empty if none is known.
 };
 
 std::string as_text(const measurement& measured);
-std::string as_json(const measurement& measured);
+json::object as_json(const measurement& measured);
 
 }  // namespace cli::sweep

@@ -20,8 +20,9 @@ file(CONFIGURE OUTPUT unsupported.inc CONTENT "${unsupported}")
 
 add_library(filch_openmp_objects OBJECT
   affinity_format.cpp allocators.cpp dependences.cpp device_memory.cpp locks.cpp loops.cpp
-  messages.cpp ordered.cpp parallel.cpp places.cpp reductions.cpp region.cpp routines.cpp
-  settings.cpp target.cpp task_queues.cpp taskloop.cpp tasks.cpp unsupported.cpp workshare.cpp)
+  messages.cpp ordered.cpp parallel.cpp phases.cpp places.cpp reductions.cpp region.cpp
+  routines.cpp settings.cpp target.cpp task_queues.cpp taskloop.cpp tasks.cpp unsupported.cpp
+  workshare.cpp)
 set_target_properties(filch_openmp_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 # One translation unit, so that a program which links any of it has all of it. But in one unit, the

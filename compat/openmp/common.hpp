@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "filch/detail/seam.hpp"
+#include "filch/detail/trace_calls.hpp"
 #include "filch/wait_until.hpp"
 
 // A function that programs call. libgomp.map gives it its version.
@@ -21,6 +22,7 @@ using detail::line_pair;
 using detail::relaxed;
 using detail::release;
 using detail::seq_cst;
+namespace trace = detail::trace;
 
 // Code that the compiler has moved out of a construct, and the variables that it uses.
 using outlined = void (*)(void*);

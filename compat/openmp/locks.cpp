@@ -4,6 +4,7 @@
 #include <cstring>
 #include <new>
 
+#include "phases.hpp"
 #include "state.hpp"
 
 namespace filch::openmp {
@@ -12,22 +13,51 @@ namespace filch::openmp {
 
 namespace {
 
-// A lock under which the program's code runs, and may make tasks or wait for them.
-class user_lock {
+// A lock under which the program's code runs, and may make tasks or wait for them. `caller` names
+// it in a recording.
+template <trace::lock_kind kind>
+class program_lock {
  public:
-  void lock() noexcept { word_.lock(), ++locks_held; }
-  [[nodiscard]] bool try_lock() noexcept { return word_.try_lock() && (++locks_held, true); }
-  void unlock() noexcept { --locks_held, word_.unlock(); }
+  void lock(const void* caller) noexcept {
+    if (trace::is_on()) [[unlikely]] {
+      trace::take_recorded(word_, this, kind, name_for(caller), [&] { word_.lock(); });
+    } else {
+      word_.lock();
+    }
+    ++locks_held;
+  }
+
+  [[nodiscard]] bool try_lock(const void* caller) noexcept {
+    const bool is_taken = trace::is_on() ? trace::try_recorded(word_, this, kind, name_for(caller))
+                                         : word_.try_lock();
+    locks_held += is_taken ? 1 : 0;
+    return is_taken;
+  }
+
+  void unlock() noexcept {
+    if (trace::is_on()) [[unlikely]] {
+      trace::note_lock(trace::lock_step::release, this);
+    }
+    --locks_held;
+    word_.unlock();
+  }
 
  private:
+  static trace::label name_for(const void* caller) noexcept {
+    return {trace::kind::lock, {}, at_address(caller)};
+  }
+
   word_lock word_;
 };
+
+using user_lock = program_lock<trace::lock_kind::openmp_lock>;
+using critical_section = program_lock<trace::lock_kind::critical_section>;
 
 template <class Lock>
 struct alignas(line_pair) on_own_line : Lock {};
 
-constinit on_own_line<user_lock> critical_lock;
-constinit on_own_line<word_lock> atomic_lock;  // for types that have no atomic instruction
+constinit on_own_line<critical_section> critical_lock;
+constinit on_own_line<critical_section> atomic_lock;  // for types that have no atomic instruction
 
 // The program cannot see that lock, and so cannot keep a fork from meeting it held.
 [[gnu::constructor]] void guard_atomic_lock() noexcept {
@@ -55,30 +85,34 @@ nest_lock* behind(const void* slot) noexcept {
 
 }  // namespace
 
-FILCH_ENTRY void GOMP_critical_start() noexcept { critical_lock.lock(); }
+FILCH_ENTRY void GOMP_critical_start() noexcept { critical_lock.lock(FILCH_CALLER()); }
 FILCH_ENTRY void GOMP_critical_end() noexcept { critical_lock.unlock(); }
 // The compiler gives each name a zeroed word.
-FILCH_ENTRY void GOMP_critical_name_start(user_lock* name) noexcept { name->lock(); }
-FILCH_ENTRY void GOMP_critical_name_end(user_lock* name) noexcept { name->unlock(); }
-FILCH_ENTRY void GOMP_atomic_start() noexcept { atomic_lock.lock(); }
+FILCH_ENTRY void GOMP_critical_name_start(critical_section* name) noexcept {
+  name->lock(FILCH_CALLER());
+}
+FILCH_ENTRY void GOMP_critical_name_end(critical_section* name) noexcept { name->unlock(); }
+FILCH_ENTRY void GOMP_atomic_start() noexcept { atomic_lock.lock(FILCH_CALLER()); }
 FILCH_ENTRY void GOMP_atomic_end() noexcept { atomic_lock.unlock(); }
 
 FILCH_ENTRY void omp_init_lock(user_lock* lock) noexcept { ::new (lock) user_lock; }
 FILCH_ENTRY void omp_destroy_lock(user_lock*) noexcept {}
-FILCH_ENTRY void omp_set_lock(user_lock* lock) noexcept { lock->lock(); }
+FILCH_ENTRY void omp_set_lock(user_lock* lock) noexcept { lock->lock(FILCH_CALLER()); }
 FILCH_ENTRY void omp_unset_lock(user_lock* lock) noexcept { lock->unlock(); }
-FILCH_ENTRY int omp_test_lock(user_lock* lock) noexcept { return lock->try_lock() ? 1 : 0; }
+FILCH_ENTRY int omp_test_lock(user_lock* lock) noexcept {
+  return lock->try_lock(FILCH_CALLER()) ? 1 : 0;
+}
 
 FILCH_ENTRY void omp_init_nest_lock(nest_lock* lock) noexcept { ::new (lock) nest_lock; }
 FILCH_ENTRY void omp_destroy_nest_lock(nest_lock*) noexcept {}
 
 FILCH_ENTRY void omp_set_nest_lock(nest_lock* lock) noexcept {
-  if (!lock->is_mine()) lock->word.lock();
+  if (!lock->is_mine()) lock->word.lock(FILCH_CALLER());
   lock->enter();
 }
 
 FILCH_ENTRY int omp_test_nest_lock(nest_lock* lock) noexcept {
-  return lock->is_mine() || lock->word.try_lock() ? lock->enter() : 0;
+  return lock->is_mine() || lock->word.try_lock(FILCH_CALLER()) ? lock->enter() : 0;
 }
 
 FILCH_ENTRY void omp_unset_nest_lock(nest_lock* lock) noexcept {
@@ -91,7 +125,7 @@ FILCH_ENTRY void omp_unset_nest_lock(nest_lock* lock) noexcept {
 
 FILCH_ENTRY void omp_init_lock_(user_lock* lock) noexcept { omp_init_lock(lock); }
 FILCH_ENTRY void omp_destroy_lock_(user_lock*) noexcept {}
-FILCH_ENTRY void omp_set_lock_(user_lock* lock) noexcept { lock->lock(); }
+FILCH_ENTRY void omp_set_lock_(user_lock* lock) noexcept { lock->lock(FILCH_CALLER()); }
 FILCH_ENTRY void omp_unset_lock_(user_lock* lock) noexcept { lock->unlock(); }
 FILCH_ENTRY int omp_test_lock_(user_lock* lock) noexcept { return omp_test_lock(lock); }
 

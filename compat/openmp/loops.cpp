@@ -164,8 +164,8 @@ FILCH_ENTRY bool GOMP_loop_ull_doacross_start(unsigned depth, const ull* counts,
 }
 
 // A member leaves its workshare when it begins the next, so an end is a barrier or nothing.
-FILCH_ENTRY void GOMP_loop_end() noexcept { meet(self()); }
-FILCH_ENTRY bool GOMP_loop_end_cancel() noexcept { return !meet(self()); }
+FILCH_ENTRY void GOMP_loop_end() noexcept { meet(self(), FILCH_CALLER()); }
+FILCH_ENTRY bool GOMP_loop_end_cancel() noexcept { return !meet(self(), FILCH_CALLER()); }
 FILCH_ENTRY void GOMP_loop_end_nowait() noexcept {}
 
 // ---- Sections and scopes.
@@ -180,8 +180,8 @@ FILCH_ENTRY unsigned GOMP_sections_start(unsigned count) noexcept {
 }
 FILCH_ENTRY unsigned GOMP_sections_next() noexcept { return next_section(); }
 
-FILCH_ENTRY void GOMP_sections_end() noexcept { meet(self()); }
-FILCH_ENTRY bool GOMP_sections_end_cancel() noexcept { return !meet(self()); }
+FILCH_ENTRY void GOMP_sections_end() noexcept { meet(self(), FILCH_CALLER()); }
+FILCH_ENTRY bool GOMP_sections_end_cancel() noexcept { return !meet(self(), FILCH_CALLER()); }
 FILCH_ENTRY void GOMP_sections_end_nowait() noexcept {}
 
 FILCH_ENTRY void GOMP_parallel_sections(outlined code, void* data, unsigned threads, unsigned count,

@@ -1,6 +1,7 @@
 // Loops whose iterations wait for earlier ones: `ordered`, and doacross.
 #include <cstdarg>
 
+#include "phases.hpp"
 #include "workshare.hpp"
 
 namespace filch::openmp {
@@ -74,11 +75,25 @@ void leave_chunk(member& me) noexcept {
 }
 
 FILCH_ENTRY void GOMP_ordered_start() noexcept {
-  if (const member& me = self(); me.loop.owes_turn) wait_for_turn(me);
+  const member& me = self();
+  if (!me.loop.owes_turn) return;
+  if (me.phase == nullptr) return wait_for_turn(me);
+  // To a recording, the turn is a lock.
+  struct {
+    [[nodiscard]] bool try_lock() const noexcept {
+      return me.share->turn.load(acquire) == me.loop.begin;
+    }
+    const member& me;
+  } turn{me};
+  trace::take_recorded(turn, &me.home, trace::lock_kind::ordered_section,
+                       {trace::kind::lock, {}, at_address(FILCH_CALLER())},
+                       [&] { wait_for_turn(me); });
 }
 
 // The turn lasts to the end of the chunk: on libgomp, an iteration may have several such blocks.
-FILCH_ENTRY void GOMP_ordered_end() noexcept {}
+FILCH_ENTRY void GOMP_ordered_end() noexcept {
+  if (trace::is_on()) trace::note_lock(trace::lock_step::release, &self().home);
+}
 
 FILCH_ENTRY void GOMP_doacross_post(const long* indices) noexcept { post(indices); }
 FILCH_ENTRY void GOMP_doacross_ull_post(const unsigned long long* indices) noexcept {

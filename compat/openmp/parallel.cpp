@@ -1,4 +1,5 @@
 // The entry points for `parallel`, `barrier`, `single` and `cancel`.
+#include "phases.hpp"
 #include "region.hpp"
 #include "tasks.hpp"
 
@@ -8,11 +9,16 @@ namespace {
 // The construct that `cancel` names.
 constexpr int of_loop = 2, of_sections = 4, of_taskgroup = 8;
 
-bool is_first_at_single(member& me) noexcept {
+// Nothing marks the end of a `single`. A recording takes it to last until the next construct.
+bool is_first_at_single(member& me, const void* caller) noexcept {
   std::atomic<std::uint64_t>& begun = me.home.singles;
   std::uint64_t before = me.singles++;
-  return begun.load(relaxed) == before &&
-         begun.compare_exchange_strong(before, me.singles, relaxed);
+  const bool is_first =
+      begun.load(relaxed) == before && begun.compare_exchange_strong(before, me.singles, relaxed);
+  if (is_first && me.phase != nullptr) {
+    trace::note_part(*me.phase, trace::loop_kind::single, at_address(caller), 0, 1);
+  }
+  return is_first;
 }
 
 }  // namespace
@@ -35,21 +41,22 @@ FILCH_ENTRY void GOMP_parallel_start(outlined code, void* data, unsigned threads
 }
 FILCH_ENTRY void GOMP_parallel_end() noexcept { end_region(); }
 
-FILCH_ENTRY void GOMP_barrier() noexcept { meet(self()); }
-FILCH_ENTRY bool GOMP_barrier_cancel() noexcept { return !meet(self()); }
+FILCH_ENTRY void GOMP_barrier() noexcept { meet(self(), FILCH_CALLER()); }
+FILCH_ENTRY bool GOMP_barrier_cancel() noexcept { return !meet(self(), FILCH_CALLER()); }
 
-FILCH_ENTRY bool GOMP_single_start() noexcept { return is_first_at_single(self()); }
+FILCH_ENTRY bool GOMP_single_start() noexcept { return is_first_at_single(self(), FILCH_CALLER()); }
 
 // The compiler adds a barrier after the copying, so one pointer serves every construct.
 FILCH_ENTRY void* GOMP_single_copy_start() noexcept {
   member& me = self();
-  return is_first_at_single(me) || !meet(me) ? nullptr : me.home.copied;
+  return is_first_at_single(me, FILCH_CALLER()) || !meet(me, FILCH_CALLER()) ? nullptr
+                                                                             : me.home.copied;
 }
 
 FILCH_ENTRY void GOMP_single_copy_end(void* data) noexcept {
   member& me = self();
   me.home.copied = data;
-  meet(me);
+  meet(me, FILCH_CALLER());
 }
 
 // A loop that may be cancelled ends with a barrier, so the number of that barrier names it.

@@ -106,7 +106,7 @@ FILCH_ENTRY void GOMP_taskgroup_reduction_unregister(std::uintptr_t* description
 FILCH_ENTRY void GOMP_workshare_task_reduction_unregister(bool was_cancelled) noexcept {
   member& me = self();
   end_taskgroup(me);
-  if (!was_cancelled) meet(me);
+  if (!was_cancelled) meet(me, FILCH_CALLER());
 }
 
 // For the first `originals` of them, the variable's own address goes `count` places further on.

@@ -6,6 +6,7 @@
 
 #include "affinity_format.hpp"
 #include "filch/pool.hpp"
+#include "phases.hpp"
 #include "reductions.hpp"
 #include "task_queues.hpp"
 #include "tasks.hpp"
@@ -40,6 +41,7 @@ struct leader {
   reusable_stack<region> regions;
   reusable_stack<team> teams;
   std::vector<member*> interrupted;  // what `this_member` was before each region
+  bool is_announced = false;         // to the recorder, in this process
 };
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local leader* this_leader = nullptr;
@@ -47,6 +49,7 @@ struct leader {
 
 // The child has only the thread that forked, so the regions round it can never meet again.
 void enter_forked_child() {
+  if (this_leader != nullptr) this_leader->is_announced = false;
   for (member* me = this_member; me != nullptr; me = me->home.plan.parent) {
     me->home.is_orphaned = true;
   }
@@ -92,12 +95,15 @@ void begin_member(member& me) noexcept {
   me.singles = me.barriers = 0;
   if (plan.policy != binding::none) take_position(me);
   if (me.home.process.displays_affinity && plan.size > 1) display_affinity_if_changed(me);
+  me.phase = plan.is_recorded ? me.home.phases.data() : nullptr;
+  if (me.phase != nullptr) resume_part(me);
   if (plan.loop) begin_loop(me, *plan.loop);
 }
 
 void run_member(member& me) noexcept {
   begin_member(me);
   me.home.plan.code(me.home.plan.data);
+  if (me.phase != nullptr) leave_last_phase(me);
 }
 
 // ---- A region's life.
@@ -156,6 +162,13 @@ int count_in(region& initial, int limit, int others) noexcept {
 void check_not_orphaned(const region& all) noexcept {
   if (all.is_orphaned)
     stop("a child forked inside an OpenMP region waited for its parent's threads");
+}
+
+// The phases tell a recording all that the barrier would.
+barrier::phase arrive_at(barrier& meeting, const member& me) {
+  std::optional<trace::muted> unheard;
+  if (trace::is_on()) unheard.emplace();
+  return meeting.arrive(me.index);
 }
 
 std::unique_ptr<team> make_team() {
@@ -234,9 +247,16 @@ std::size_t begin_parallel(const parallel_request& request) noexcept {
   }
   plan.active_level = outer.active_level + (plan.size > 1 ? 1 : 0);
   if (plan.reductions != nullptr) allocate_reductions(plan.reductions, plan.size);
+  if (!std::exchange(own.is_announced, true)) trace::note_pool();
+  // A nested region with one member would have one on any number of cores.
+  plan.is_recorded = trace::is_on() && (outer.level == 0 || plan.size > 1);
 
   region& fresh = open_region(own, plan);
-  if (plan.threads != nullptr) plan.threads->start(plan.size, fresh.body, {"an OpenMP region", 0});
+  if (plan.is_recorded) {
+    const auto by_default = static_cast<unsigned>(me.current->icv.threads);
+    begin_first_phase(fresh, request.threads != 0 && request.threads != by_default ? plan.size : 0);
+  }
+  if (plan.threads != nullptr) plan.threads->start(plan.size, fresh.body, at_address(plan.code));
   begin_member(*this_member);
   return plan.size;
 }
@@ -245,6 +265,7 @@ void end_region() noexcept {
   member& me = *this_member;
   region& ended = me.home;
   leader& own = *this_leader;
+  if (me.phase != nullptr) leave_last_phase(me);
   if (ended.plan.threads != nullptr) {
     check_not_orphaned(ended);
     ended.plan.threads->finish();
@@ -252,6 +273,7 @@ void end_region() noexcept {
   } else if (ended.has_tasks.load(relaxed)) {
     finish_tasks(me);
   }
+  if (me.phase != nullptr) trace::note_if_on(trace::step::end_loop, {});
   if (ended.plan.counted != 0)
     ended.plan.initial->busy_threads.fetch_sub(ended.plan.counted, relaxed);
   reset(ended);
@@ -262,20 +284,23 @@ void end_region() noexcept {
 
 // A member arrives only when every task that descends from its implicit task has finished. So when
 // the last has arrived, no task is left.
-bool meet(member& me) noexcept {
+bool meet(member& me, const void* caller) noexcept {
   region& all = me.home;
   const auto is_cancelled = [&] { return all.is_cancelled.load(acquire); };
+  if (me.phase != nullptr && !is_cancelled()) leave_phase(me, caller);
   if (all.has_tasks.load(relaxed)) wait_for_own_tasks(me);
   ++me.barriers;
-  if (all.plan.size == 1 || is_cancelled()) return !is_cancelled();
-  check_not_orphaned(all);
-  barrier& meeting = *all.meeting;
-  const barrier::phase joined = meeting.arrive(me.index);
-  const auto is_over = [&] { return is_cancelled() || meeting.has_passed(joined); };
-  wait_until(meeting.key(), [&] { return is_over() || all.has_tasks.load(relaxed); });
-  if (!is_over()) run_any_tasks(me, [&](bool& result) { result = is_over(); });
-  if (!meeting.has_passed(joined)) return false;
-  meeting.wait(joined);
+  if (is_cancelled()) return false;
+  if (all.plan.size > 1) {
+    check_not_orphaned(all);
+    barrier& meeting = *all.meeting;
+    const barrier::phase joined = arrive_at(meeting, me);
+    const auto is_over = [&] { return is_cancelled() || meeting.has_passed(joined); };
+    wait_until(meeting.key(), [&] { return is_over() || all.has_tasks.load(relaxed); });
+    if (!is_over()) run_any_tasks(me, [&](bool& result) { result = is_over(); });
+    if (!meeting.has_passed(joined)) return false;
+  }
+  if (me.phase != nullptr) enter_next_phase(me);
   return true;
 }
 

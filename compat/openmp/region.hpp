@@ -30,8 +30,9 @@ inline std::size_t run_parallel(const parallel_request& request) noexcept {
   return size;
 }
 
-// Waits for every member and every task. False if the region has been cancelled.
-bool meet(member& me) noexcept;
+// Waits for every member and every task. False if the region has been cancelled. `caller` names
+// the barrier in a recording.
+bool meet(member& me, const void* caller) noexcept;
 
 // Ends the threads of the teams that this thread keeps, and is not leading now.
 void release_teams() noexcept;

@@ -2,6 +2,7 @@
 // running. docs/openmp-internals.md explains how they fit together.
 #pragma once
 
+#include <array>
 #include <map>
 #include <memory>
 #include <optional>
@@ -82,6 +83,7 @@ struct alignas(line_pair) member {
   workshare* share = nullptr;  // of its latest worksharing construct
   std::uint64_t singles = 0, barriers = 0;
   position where;
+  const trace::loop_call* phase = nullptr;  // unless the region is recorded
 
   task_frame implicit;
   taskgroup tasks;
@@ -103,6 +105,7 @@ struct region_plan {
   std::uintptr_t* reductions = nullptr;
   int level = 0, active_level = 0;
   int team_number = 0, teams = 1;
+  bool is_recorded = false;
   binding policy = binding::none;
   binding inner_policy = binding::none;  // for a region inside it that has no `proc_bind` clause
   position leader{};
@@ -132,6 +135,7 @@ struct alignas(line_pair) region {
   region_plan plan;
 
   std::optional<barrier> meeting;
+  std::array<trace::loop_call, 2> phases;
 
   // ---- Worksharing.
   alignas(line_pair) std::atomic<workshare*> oldest_share{nullptr};

@@ -174,6 +174,7 @@ void count_off(member* me, region& all, taskgroup& group) noexcept {
 }
 
 void run_descendants(member& me, const taskgroup* group, condition is_over) noexcept {
+  const trace::waiting traced;
   search(me, me.current, group, is_over).run();
 }
 

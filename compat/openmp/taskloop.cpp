@@ -8,6 +8,8 @@ namespace filch::openmp {
 namespace {
 
 constexpr std::uint64_t tasks_per_member = 4;  // where the program leaves the choice
+// A recording of one member must show what more could do.
+constexpr std::uint64_t tasks_if_recorded = 256;
 
 // How the data of a task begins.
 template <class T>
@@ -33,7 +35,8 @@ void run_taskloop(task_request request, unsigned flags, std::uint64_t amount, in
 
   const bool by_grain = has(task_flag::grainsize) && amount != 0;
   const std::size_t size = me.home.plan.size;
-  const std::uint64_t by_default = size > 1 ? size * tasks_per_member : 1;
+  const std::uint64_t alone = me.phase != nullptr ? tasks_if_recorded : 1;
+  const std::uint64_t by_default = size > 1 ? size * tasks_per_member : alone;
   const std::uint64_t wanted = by_grain ? space.count / amount : amount != 0 ? amount : by_default;
   const even_split parts(space.count, std::max<std::uint64_t>(std::min(wanted, space.count), 1));
   for (std::uint64_t part = 1, begin = 0, end = 0; begin < space.count; ++part, begin = end) {

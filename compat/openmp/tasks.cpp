@@ -5,6 +5,7 @@
 
 #include "filch/detail/task.hpp"
 #include "filch/pool.hpp"
+#include "phases.hpp"
 #include "task_queues.hpp"
 
 namespace filch::openmp {
@@ -39,6 +40,39 @@ std::size_t few_children(const region& all) noexcept {
   return std::max<std::size_t>(all.plan.size * long_queue, 1024);
 }
 
+// ---- Recording. A task that is run at once is recorded as though it had been deferred, if it
+// might have been.
+
+task_id id_of_current(member& me) noexcept {
+  task_id& id = me.current->id;
+  if (id == task_id::none) id = task_id{++me.ids * max_pool_size + me.index};
+  return id;
+}
+
+trace::key children_of(const region& all, task_id parent) noexcept {
+  return {&all, static_cast<std::uint64_t>(parent)};
+}
+
+bool is_recorded(const member& me, bool may_defer) noexcept {
+  return me.phase != nullptr && may_defer && !me.current->is_final;
+}
+
+void note_spawn(const void* key, outlined code) noexcept {
+  trace::spawn(key, {trace::kind::task, {}, at_address(code)});
+}
+
+// A task with no id has had no children.
+void note_children_awaited(const member& me) noexcept {
+  if (me.phase != nullptr && me.current->id != task_id::none) {
+    trace::follow(children_of(me.home, me.current->id));
+  }
+}
+
+void note_end(const member& me, const task& work) noexcept {
+  if (me.phase == nullptr) return;
+  trace::note_if_on(trace::step::end_piece, children_of(me.home, work.siblings.id));
+}
+
 // ---- Running.
 
 FILCH_INLINE void run_in_frame(member& me, task_frame& frame, outlined code, void* data) noexcept {
@@ -69,7 +103,13 @@ void run_undeferred(member& me, const task_request& request) noexcept {
     request.copy(data = detail::allocate(request.bytes + 1, request.alignment), request.data);
   }
   set_head(data, request.head);
-  run_at_once(me, request.code, data, request.is_final);
+  if (is_recorded(me, request.may_defer)) {
+    note_spawn(&request, request.code);
+    const trace::piece traced(&request, children_of(me.home, id_of_current(me)));
+    run_at_once(me, request.code, data, request.is_final);
+  } else {
+    run_at_once(me, request.code, data, request.is_final);
+  }
   if (request.copy != nullptr) detail::deallocate(data, request.bytes + 1, request.alignment);
 }
 
@@ -82,9 +122,13 @@ void complete(member* me, task& work, task_id anchor) noexcept {
   bool wakes_parent = false;
   if (work.clauses) {
     const auto ready = siblings.order->release(*work.clauses);
-    for (task* each : ready.tasks) enqueue(me, *each, anchor);
+    for (task* each : ready.tasks) {
+      trace::precede(each);
+      enqueue(me, *each, anchor);
+    }
     wakes_parent = ready.ends_wait;
   }
+  if (me != nullptr && !work.is_detached) note_end(*me, work);
   if (work.is_detached) all.open_events.fetch_sub(1, relaxed);
   const std::size_t bytes = work.bytes, alignment = work.alignment;
   work.~task();
@@ -97,12 +141,6 @@ void complete(member* me, task& work, task_id anchor) noexcept {
 }
 
 // ---- Making.
-
-task_id id_of_current(member& me) noexcept {
-  task_id& id = me.current->id;
-  if (id == task_id::none) id = task_id{++me.ids * max_pool_size + me.index};
-  return id;
-}
 
 // Members that have finished their part have left. They come back only for a region with tasks.
 FILCH_COLD void note_first_task(region& all) noexcept {
@@ -147,6 +185,7 @@ task& make_task(member& me, const task_request& request) noexcept {
     std::memcpy(work.data, request.data, request.bytes);
   }
   set_head(work.data, request.head);
+  if (me.phase != nullptr) note_spawn(&work, request.code);
   return work;
 }
 
@@ -176,11 +215,13 @@ Group* cancellable(Group& innermost) noexcept {
 }  // namespace
 
 void execute(member& me, task& work, task_id anchor) noexcept {
+  if (me.phase != nullptr) trace::note_if_on(trace::step::begin_piece, &work);
   if (work.must_run || !is_cancelled(me.home, work.group)) {
     task_frame frame{
         .icv = work.icv, .group = &work.group, .anchor = anchor, .is_final = work.is_final};
     run_in_frame(me, frame, work.code, work.data);
   }
+  if (work.is_detached) note_end(me, work);
   if (!work.is_detached || work.awaited.fetch_sub(1, acq_rel) == 1) complete(&me, work, anchor);
 }
 
@@ -229,6 +270,7 @@ void end_taskgroup(member& me) noexcept {
   run_descendants(me, &group,
                   [&](bool& is_over) { is_over = group.unfinished.load(acquire) == 0; });
   detail::destroy(group);
+  note_children_awaited(me);
 }
 
 void cancel(taskgroup& innermost) noexcept {
@@ -273,7 +315,7 @@ FILCH_ENTRY void GOMP_task(outlined code, void* data, void (*copy)(void*, void*)
                            int priority, void** event) noexcept {
   member& me = self();
   const auto has = [flags](unsigned flag) { return (flags & flag) != 0; };
-  if (!has(task_flag::depend | task_flag::detach) && copy == nullptr &&
+  if (!has(task_flag::depend | task_flag::detach) && copy == nullptr && me.phase == nullptr &&
       !me.home.process.may_cancel && !(may_defer && may_queue(me) && has_room(me))) {
     return run_at_once(me, code, data, has(task_flag::final));
   }
@@ -295,6 +337,7 @@ FILCH_ENTRY void GOMP_taskwait() noexcept {
   if (const family* const children = me.current->children) {
     run_descendants(me, nullptr, [&](bool& is_over) { is_over = children->unfinished() == 0; });
   }
+  note_children_awaited(me);
 }
 
 FILCH_ENTRY void GOMP_taskwait_depend(void** clauses) noexcept {

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "phases.hpp"
 #include "tasks.hpp"
 
 namespace filch::openmp {
@@ -162,9 +163,13 @@ void begin_loop(member& me, loop_spec spec, const workshare_extras& extras) noex
 }
 
 bool next_chunk(member& me) noexcept {
-  if (!me.loop.is_ordered) return deal(me);
+  if (!me.loop.is_ordered && me.phase == nullptr) return deal(me);
   leave_chunk(me);
-  return me.loop.owes_turn = deal(me);
+  const dealing how = me.loop.how;
+  const bool has_chunk = deal(me);
+  me.loop.owes_turn = has_chunk && me.loop.is_ordered;
+  if (me.phase != nullptr) note_dealing(me, how, has_chunk);
+  return has_chunk;
 }
 
 void free_workshares(region& all) noexcept {

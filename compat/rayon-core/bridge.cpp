@@ -1,9 +1,11 @@
 // What the crate needs of the core. src/bridge.rs declares these functions and says what each does.
 // They have no way to fail: like Rust, they end the program if memory runs out.
 #include <optional>
+#include <utility>
 
 #include "c/boundary.hpp"
 #include "common/fail.hpp"
+#include "extra_splits.hpp"
 #include "filch/join.hpp"
 #include "scheduler/bounded.hpp"
 #include "scheduler/hooks.hpp"
@@ -58,12 +60,26 @@ class entry : public context {
 
 // ---- Joins.
 
-struct rayon_join;  // its name in a recording
+// In a recording, a join is known by the function that runs its second closure. The outermost join
+// of a task has a function that all share, so it is known by the one that it would have had.
+using fork_function = void (*)(job&) noexcept;
+constinit thread_local fork_function outermost_join = nullptr;
 
-FILCH_COLD fork_stack::index announce_fork(fork_stack::index at) noexcept {
-  answer_signals(signature_with<rayon_join>());
+trace::label label_of(trace::kind kind, auto* function) noexcept {
+  return {kind, {}, trace::at_address(reinterpret_cast<const void*>(function), trace::api::rayon)};
+}
+
+FILCH_COLD fork_stack::index announce_fork(const fork_stack& forks, fork_stack::index at) noexcept {
+  if (trace::is_on()) {
+    const fork_function given = std::exchange(outermost_join, nullptr);
+    trace::name_next_fork(
+        label_of(trace::kind::fork, given ? given : forks.pushed_at(at).run).where);
+  }
+  answer_signals("");
   return at;
 }
+
+constinit thread_local extra_splits splits;
 
 // ---- Tasks.
 
@@ -76,7 +92,7 @@ class rust_task final : public task {
     reserve_task(me);
     auto& made = create<rust_task>(pending, body, data);
     if (pending != nullptr) add_pending(me, *pending);
-    trace::spawn(&made, {.name = "a Rayon task"});
+    trace::spawn(&made, label_of(trace::kind::task, body));
     return {&made, &made.goal()};
   }
 
@@ -165,9 +181,22 @@ void filch_rayon_borrow_index(pool& owner, callback_with body, void* data) noexc
 
 // ---- Joins.
 
-void filch_rayon_with_forks(pool& owner, callback_with body, void* data) noexcept {
+void filch_rayon_note_join(fork_function site) noexcept {
+  if (trace::is_on()) trace::note_site(label_of(trace::kind::fork, site));
+}
+
+void filch_rayon_with_forks(pool& owner, fork_function site, callback_with body,
+                            void* data) noexcept {
   const entry here(scheduler::of(owner));
-  prepare_fork([&] { body(data, static_cast<void*>(&current_forks)); });
+  const auto run = [&] { prepare_fork([&] { body(data, static_cast<void*>(&current_forks)); }); };
+  if (!trace::is_on()) return run();
+  outermost_join = site;
+  if (pool_size(here.me) != 1) return run();
+  splits.during(reinterpret_cast<const void*>(site), run);
+}
+
+bool filch_rayon_wants_split() noexcept {
+  return trace::is_on() && current_forks != nullptr && splits.allows(current_forks->depth());
 }
 
 // These two are `split_join`, less its reads of a thread-local, which cost a call in a library.
@@ -177,7 +206,7 @@ fork_stack::index filch_rayon_fork(fork_stack& forks, job* room,
   const fork_stack::index at = forks.depth();
   if (at == forks.capacity()) return SIZE_MAX;
   if (forks.push(at, *std::construct_at(room, run)) == 0) return at;
-  return announce_fork(at);
+  return announce_fork(forks, at);
 }
 
 void filch_rayon_join(fork_stack& forks, fork_stack::index at) noexcept {

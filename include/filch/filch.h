@@ -274,6 +274,22 @@ FILCH_C_API filch_status filch_future_wait(filch_future* future);
  * is ignored. */
 FILCH_C_API void filch_future_destroy(filch_future* future);
 
+/* ---- Zones: names for stretches of code, in recordings and in Tracy */
+
+/* Room for a zone. It must not move between the two calls. */
+typedef struct filch_zone {
+  uint64_t opaque[2];
+} filch_zone;
+
+/* `name` is copied, and may be null. Null for `zone` is ignored. */
+FILCH_C_API void filch_zone_begin(filch_zone* zone, const char* name);
+
+/* The same, for a name of `length` bytes that need not end in a zero. */
+FILCH_C_API void filch_zone_begin_sized(filch_zone* zone, const char* name, size_t length);
+
+/* On the thread where it began. */
+FILCH_C_API void filch_zone_end(filch_zone* zone);
+
 #ifdef __cplusplus
 }
 #endif

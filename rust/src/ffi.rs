@@ -32,6 +32,9 @@ pub struct Future([u8; 0]);
 pub struct Fork([u64; 8]);
 
 #[repr(C)]
+pub struct Zone([u64; 2]);
+
+#[repr(C)]
 pub struct PoolOptions {
     pub struct_size: usize,
     pub name: *const c_char,
@@ -114,6 +117,9 @@ unsafe extern "C" {
         right: TaskFn,
         right_context: Context,
     ) -> Status;
+
+    pub fn filch_zone_begin_sized(zone: *mut Zone, name: *const c_char, length: usize);
+    pub fn filch_zone_end(zone: *mut Zone);
 
     pub fn filch_fork_begin(
         fork: *mut Fork,

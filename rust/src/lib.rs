@@ -35,6 +35,7 @@ mod reduce;
 mod scope;
 mod spawn;
 mod unwind;
+mod zone;
 
 pub use call::{Priority, blocking, with_priority};
 pub use error::{Error, ErrorKind};
@@ -48,6 +49,7 @@ pub use pool::{Pool, PoolBuilder, Stats, current_worker, default_pool};
 pub use reduce::{parallel_reduce, parallel_reduce_slices};
 pub use scope::{Scope, scope};
 pub use spawn::{JoinHandle, spawn};
+pub use zone::zone;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/rust.md")]

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "filch/detail/config.hpp"
+#include "filch/detail/trace_calls.hpp"
 #include "filch/filch.h"
 
 namespace filch {
@@ -26,6 +27,11 @@ inline filch_status refuse(const char* cause) noexcept {
 // The result of a call whose callbacks returned `status`.
 inline filch_status pass_on(filch_status status) noexcept {
   return status == FILCH_OK ? FILCH_OK : fail_with_callback_code(status);
+}
+
+// Names a call in a recording. An entry point gives it `FILCH_CALLER()`.
+inline detail::source_line called_from(const void* caller) noexcept {
+  return detail::trace::at_address(caller, detail::trace::api::c);
 }
 
 // Runs the body of an entry point.

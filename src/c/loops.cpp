@@ -1,4 +1,4 @@
-// Loops, reductions and folds, for C. An empty `where` keeps recordings from blaming this file.
+// Loops, reductions and folds, for C.
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -117,7 +117,7 @@ filch_status run_callback_loop(Callback callback, const filch_loop_options* give
 // An empty partial stands for nothing: the initial value, or what a callback failed to make.
 template <class value>
 filch_status reduce_values(std::int64_t begin, std::int64_t end, void* total, const reduction& job,
-                           const filch_loop_options* options) noexcept {
+                           const filch_loop_options* options, detail::source_line where) noexcept {
   value whole;
   const auto start = [&](brake& stopper, const loop_options& chosen) {
     const auto slice = [&](std::int64_t first, std::int64_t last) {
@@ -134,7 +134,7 @@ filch_status reduce_values(std::int64_t begin, std::int64_t end, void* total, co
       }
       return std::move(left);
     };
-    return try_parallel_reduce_slices(begin, end, whole, slice, combine, chosen, /*where=*/{});
+    return try_parallel_reduce_slices(begin, end, whole, slice, combine, chosen, where);
   };
   if (const filch_status status = run_callback_loop(job.reducer.slice, options, start)) {
     return status;
@@ -144,7 +144,7 @@ filch_status reduce_values(std::int64_t begin, std::int64_t end, void* total, co
 }
 
 filch_status fold_totals(std::int64_t begin, std::int64_t end, void* total, const folding& job,
-                         const filch_loop_options* options) noexcept {
+                         const filch_loop_options* options, detail::source_line where) noexcept {
   return run_callback_loop(
       job.folder.add, options, [&](brake& stopper, const loop_options& chosen) {
         const auto make = [&] {
@@ -159,7 +159,7 @@ filch_status fold_totals(std::int64_t begin, std::int64_t end, void* total, cons
           stopper.passes(call_back(job.folder.merge, job.context, into.get(), next.get()));
         };
         running_total callers(total, nullptr);
-        return try_parallel_fold(begin, end, callers, make, add, merge, chosen, /*where=*/{});
+        return try_parallel_fold(begin, end, callers, make, add, merge, chosen, where);
       });
 }
 
@@ -169,22 +169,24 @@ extern "C" {
 
 FILCH_C_API filch_status filch_parallel_for(int64_t begin, int64_t end, filch_item_fn body,
                                             void* context, const filch_loop_options* options) {
+  const detail::source_line where = called_from(FILCH_CALLER());
   return run_callback_loop(body, options, [&](brake& stopper, const loop_options& chosen) {
     const auto item = [body, context, &stopper](std::int64_t index) {
       stopper.passes(call_back(body, context, index));
     };
-    return try_parallel_for(begin, end, item, chosen, /*where=*/{});
+    return try_parallel_for(begin, end, item, chosen, where);
   });
 }
 
 FILCH_C_API filch_status filch_parallel_for_slices(int64_t begin, int64_t end, filch_slice_fn body,
                                                    void* context,
                                                    const filch_loop_options* options) {
+  const detail::source_line where = called_from(FILCH_CALLER());
   return run_callback_loop(body, options, [&](brake& stopper, const loop_options& chosen) {
     const auto slice = [body, context, &stopper](std::int64_t first, std::int64_t last) {
       stopper.passes(call_back(body, context, first, last));
     };
-    return try_parallel_for_slices(begin, end, slice, chosen, /*where=*/{});
+    return try_parallel_for_slices(begin, end, slice, chosen, where);
   });
 }
 
@@ -194,6 +196,7 @@ FILCH_C_API filch_status filch_parallel_for_tiles(int64_t width, int64_t height,
                                                   const filch_loop_options* options) {
   if (width < 0 || height < 0) return refuse("the width or the height is negative");
   if (tile_width < 1 || tile_height < 1) return refuse("a tile must be at least 1 by 1");
+  const detail::source_line where = called_from(FILCH_CALLER());
   return run_callback_loop(body, options, [&](brake& stopper, const loop_options& chosen) {
     const auto each = [body, context, &stopper](tile part) {
       const filch_tile given{static_cast<std::int64_t>(part.x0), static_cast<std::int64_t>(part.x1),
@@ -201,19 +204,19 @@ FILCH_C_API filch_status filch_parallel_for_tiles(int64_t width, int64_t height,
                              static_cast<std::int64_t>(part.y1)};
       stopper.passes(call_back(body, context, &given));
     };
-    return try_parallel_for_tiles({width, height}, {tile_width, tile_height}, each, chosen,
-                                  /*where=*/{});
+    return try_parallel_for_tiles({width, height}, {tile_width, tile_height}, each, chosen, where);
   });
 }
 
 FILCH_C_API filch_status filch_for_each_thread(filch_thread_fn body, void* context) {
   if (body == nullptr) return refuse("the body is null");
+  const detail::source_line where = called_from(FILCH_CALLER());
   return guarded([&] {
     first_failure failure;
     const auto member = [body, context, &failure](std::size_t index, std::size_t size) {
       failure.record(call_back(body, context, index, size));
     };
-    for_each_thread(member, /*where=*/{});
+    for_each_thread(member, where);
     return pass_on(failure.get());
   });
 }
@@ -236,7 +239,7 @@ FILCH_C_API filch_status filch_parallel_reduce_slices(int64_t begin, int64_t end
                       : is_plain && size <= 8 ? reduce_values<plain_partial<std::uint64_t>>
                       : size <= 48            ? reduce_values<partial<inline_bytes<48>>>
                                               : reduce_values<partial<heap_bytes>>;
-  return reduce(begin, end, total, job, options);
+  return reduce(begin, end, total, job, options, called_from(FILCH_CALLER()));
 }
 
 FILCH_C_API filch_status filch_parallel_fold(int64_t begin, int64_t end, void* total,
@@ -249,7 +252,7 @@ FILCH_C_API filch_status filch_parallel_fold(int64_t begin, int64_t end, void* t
   if (job.folder.make == nullptr || job.folder.add == nullptr || job.folder.merge == nullptr) {
     return refuse("the folder needs make, add and merge");
   }
-  return fold_totals(begin, end, total, job, options);
+  return fold_totals(begin, end, total, job, options, called_from(FILCH_CALLER()));
 }
 
 FILCH_C_API int64_t filch_default_reduce_grain(uint64_t length) {

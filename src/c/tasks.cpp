@@ -82,6 +82,7 @@ FILCH_C_API filch_status filch_join(filch_task_fn left, void* left_context, filc
   if (left == nullptr || right == nullptr) [[unlikely]] {
     return refuse("a branch is null");
   }
+  if (detail::trace::is_on()) detail::trace::name_next_fork(called_from(FILCH_CALLER()));
   struct {
     filch_task_fn run;
     void* context;
@@ -103,6 +104,7 @@ FILCH_C_API filch_status filch_join(filch_task_fn left, void* left_context, filc
 }
 
 FILCH_C_API int filch_fork_begin(filch_fork* fork, void (*right)(void*), void* context) {
+  if (detail::trace::is_on()) detail::trace::name_next_fork(called_from(FILCH_CALLER()));
   if (fork == nullptr || right == nullptr) return 0;
   return (::new (room_in(fork)) split_join(right, context))->begin() ? 1 : 0;
 }
@@ -129,8 +131,9 @@ FILCH_C_API filch_status filch_group_spawn(filch_group* group, filch_task_fn tas
   spawned_callback callback(group, task, context, release);
   if (group == nullptr) return refuse("the group is null");
   if (task == nullptr) return refuse("the task is null");
+  const detail::source_line where = called_from(FILCH_CALLER());
   return guarded([&] {
-    group->tasks.spawn(std::move(callback), /*where=*/{});
+    group->tasks.spawn(std::move(callback), where);
     return FILCH_OK;
   });
 }
@@ -162,11 +165,12 @@ FILCH_C_API filch_status filch_submit(filch_future** future, filch_pool* pool, f
   if (future == nullptr) return refuse("the place for the future is null");
   *future = nullptr;
   if (task == nullptr) return refuse("the task is null");
+  const detail::source_line where = called_from(FILCH_CALLER());
   return guarded([&] {
     auto handle = std::make_unique<filch_future>();  // first: nothing may fail once it is queued
     const auto run = [task, context] { return call_back(task, context); };
-    handle->pending = pool != nullptr ? from_handle(pool)->submit(run, {}, /*where=*/{})
-                                      : submit(run, {}, /*where=*/{});
+    handle->pending =
+        pool != nullptr ? from_handle(pool)->submit(run, {}, where) : submit(run, {}, where);
     *future = handle.release();
     return FILCH_OK;
   });

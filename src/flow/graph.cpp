@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "common/fail.hpp"
+#include "filch/detail/trace_calls.hpp"
 #include "flow/graph_state.hpp"
 
 namespace filch {
@@ -63,6 +64,7 @@ FILCH_INLINE graph_node& graph_state::prepare_node(std::string_view name, source
   make_room_for_one(roots_);
   if (!name.empty() || captions_.size() > index || trace::is_on()) {
     caption_next({name, where});
+    if (trace::is_on()) trace::note_site({trace::kind::node, name, where});
   }
   return *::new (arena_.allocate<graph_node>())
       graph_node(*this, static_cast<node_index>(index), kind, nullptr);

@@ -10,6 +10,7 @@
 #include <memory>
 #include <vector>
 
+#include "filch/detail/trace_calls.hpp"
 #include "flow/flow.hpp"
 #include "flow/gates.hpp"
 
@@ -95,6 +96,10 @@ class pipeline_run {
     newest->number = static_cast<std::uint64_t>(platform::now()) << 24;
     for (const auto& each : turnstiles) trace::reset(&each);
     trace::precede({stages.data(), newest->number});
+    for (const stage_spec& each : stages) {
+      trace::note_site({trace::kind::stage, each.name, each.where},
+                       each.kind == stage_kind::parallel ? limit : 0);
+    }
   }
 
   const std::span<const stage_spec> stages;

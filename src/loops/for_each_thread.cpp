@@ -23,6 +23,7 @@ namespace {
 struct gathering {
   function_ref<std::size_t, std::size_t> body;
   std::size_t caller_rank;
+  const trace::loop_call* traced;
   first_error error{};
 };
 
@@ -129,7 +130,7 @@ void teammate::lead(worker& me, bool is_caller) noexcept {
 
   std::size_t next = index + found;
   for (teammate* child : waiting) child->release(next -= child->found, size);
-  if (trace::is_on()) trace::note_chunk(&group, index, 1);
+  if (group.traced != nullptr) trace::note_chunk(*group.traced, index, 1);
   group.error.guard([&] { body(index, size); });
   trace::end_chunk();
   for (teammate* child : children.all()) wait_for_job(me, child->done);
@@ -143,11 +144,11 @@ void run_team(function_ref<std::size_t, std::size_t> body, source_line where) {
   if (!reserve_scope(me)) raise_out_of_memory();
   const slot working(me);
   const entered_scope whole(me);
-  gathering group{body, rank_of(me)};
-  const trace::looping traced(&group, [&] {
-    return std::pair(trace::loop_shape{trace::loop_kind::threads, pool_size(me)},
-                     trace::label{trace::kind::loop, {}, where});
+  const trace::looping traced([&] {
+    return trace::loop_call{
+        {trace::kind::loop, {}, where}, trace::loop_kind::threads, pool_size(me)};
   });
+  gathering group{body, rank_of(me), traced.call()};
   teammate(group, 1, pool_size(me)).lead(me, true);
   group.error.rethrow();
 }

@@ -131,11 +131,14 @@ loop_report run_loop(loop_spec& spec, const loop_options& options, call_site& ow
   const std::uint8_t even_calls = site.even_calls.load(relaxed);
   loop work(spec, options, item_cost * static_cast<float>(std::min(spec.grain, spec.items)));
   if (spec.items != 0 && !work.stopped()) {
-    const trace::looping traced(&work, [&] {
-      return std::pair(trace::loop_shape{static_cast<trace::loop_kind>(options.schedule),
-                                         spec.items, spec.grain, options.max_threads.value()},
-                       trace::label{trace::kind::loop, options.name, spec.where});
+    const trace::looping traced([&] {
+      return trace::loop_call{{trace::kind::loop, options.name, spec.where},
+                              static_cast<trace::loop_kind>(options.schedule),
+                              spec.items,
+                              spec.grain,
+                              options.max_threads.value()};
     });
+    work.traced = traced.call();
     const bool is_even = even_calls >= tuning::calls_to_prove_even;
     const nanoseconds worked = dispatch(work, options, is_even, result);
     work.error.rethrow();

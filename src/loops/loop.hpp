@@ -38,9 +38,9 @@ class alignas(line_pair / 2) loop {
   }
 
   void run_chunk(const part& chunk) noexcept {
-    if (trace::is_on()) [[unlikely]] {
+    if (traced != nullptr) [[unlikely]] {
       const std::uint64_t first = spec_.offset_of(chunk.begin);
-      trace::note_chunk(this, first, spec_.offset_of(chunk.end) - first);
+      trace::note_chunk(*traced, first, spec_.offset_of(chunk.end) - first);
     }
     error.guard([&] {
       spec_.run(spec_, chunk.begin, chunk.end, chunk.result);
@@ -97,6 +97,7 @@ class alignas(line_pair / 2) loop {
   void run_serially(pacer& pace, part whole) noexcept;
 
   first_error error;
+  const trace::loop_call* traced = nullptr;
 
  private:
   [[nodiscard]] const fold_spec& fold() const noexcept {

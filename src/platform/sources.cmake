@@ -75,3 +75,5 @@ if(WIN32)
     platform/topology.cpp platform/win32.cpp platform/win32_threads.cpp platform/windows.cpp
     PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
+
+include(${CMAKE_CURRENT_LIST_DIR}/symbols.cmake)

@@ -10,10 +10,56 @@
 #endif
 
 #if defined(__linux__)
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <pthread.h>
 #include <sys/auxv.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <charconv>
+#include <string_view>
 #endif
 
 namespace filch::detail::platform {
+
+#if defined(__linux__)
+
+// The program may close or reuse any descriptor, so none is kept.
+std::optional<nanoseconds> time_queued_for_a_core() noexcept {
+  const int error = errno;
+  int cancellation = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+  std::array<char, 64> text{};
+  if (const int file = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC); file >= 0) {
+    if (read(file, text.data(), text.size()) < 0) text = {};
+    close(file);
+  }
+  pthread_setcancelstate(cancellation, nullptr);
+  errno = error;
+
+  // The line has the time run, the time queued and a count, or zeros if the kernel keeps none.
+  const char* const end = text.data() + text.size();
+  const char* const blank = std::find(static_cast<const char*>(text.data()), end, ' ');
+  if (blank == end || std::string_view(text.data(), 5) == "0 0 0") return std::nullopt;
+  nanoseconds queued = 0;
+  std::from_chars(blank + 1, end, queued);
+  return queued;
+}
+
+void* find_function(const char* name) noexcept {
+  void* const found = dlsym(RTLD_DEFAULT, name);
+  if (found == nullptr) dlerror();  // so that no user sees it
+  return found;
+}
+
+#else
+
+std::optional<nanoseconds> time_queued_for_a_core() noexcept { return std::nullopt; }
+void* find_function(const char*) noexcept { return nullptr; }
+
+#endif
 
 #if defined(_WIN32)
 

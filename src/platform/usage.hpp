@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "filch/detail/seam.hpp"
 
@@ -15,6 +16,12 @@ struct thread_usage {
 };
 
 [[nodiscard]] thread_usage usage_of_this_thread() noexcept;
+
+// How long this thread has been ready to run while another had the core. It opens a file.
+[[nodiscard]] std::optional<nanoseconds> time_queued_for_a_core() noexcept;
+
+// A function that some module of the process exports, or null.
+[[nodiscard]] void* find_function(const char* name) noexcept;
 
 [[nodiscard]] std::uint64_t process_id() noexcept;
 

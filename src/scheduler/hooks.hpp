@@ -1,16 +1,16 @@
-// The hooks that joins, loops and the pool's threads call, beside those of filch/detail/trace.hpp.
-// The recorder defines them.
+// The hooks that joins, loops and the pool's threads call, beside those of filch/detail/trace.hpp
+// and trace_calls.hpp. The recorder defines them.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "filch/detail/fork_stack.hpp"
-#include "filch/detail/trace.hpp"
+#include "filch/detail/trace_calls.hpp"
 
 namespace filch::detail::trace {
 
-// A pool has been made, or one of its threads has started.
-void note_pool() noexcept;
+// One of a pool's threads has started.
 void note_worker() noexcept;
 
 // ---- Joins.
@@ -48,39 +48,33 @@ void note_joined(const job& forked) noexcept;
 
 // ---- Loops.
 
-// The first three are those of `filch::schedule`.
-enum class loop_kind : std::uint8_t { adaptive, fixed, dynamic, threads };
-
-struct loop_shape {
-  loop_kind schedule;
-  std::uint64_t items;
-  std::uint64_t grain = 1;
-  std::uint64_t max_threads = 0;
-};
-
-FILCH_COLD void note_loop(key loop, const loop_shape& shape, const label& name) noexcept;
-
-// A chunk lasts until the next one, `end_chunk`, or the end of its loop or its job.
-void note_chunk(key loop, std::uint64_t first, std::uint64_t items) noexcept;
-
-FILCH_INLINE void end_chunk() noexcept { note_if_on(step::end_chunk, {}); }
-
 // The job that has just begun is a share of a loop: only its chunks are work.
 FILCH_INLINE void begin_share() noexcept { note_if_on(step::begin_share, {}); }
 
+// Lives for as long as a call of a loop. One that began before the recording is left out of it.
 class looping {
  public:
-  // `describe` returns the shape and the label.
+  // `describe` returns a `loop_call`.
   template <class Describe>
-  FILCH_INLINE looping(key loop, const Describe& describe) noexcept {
+  FILCH_INLINE explicit looping(const Describe& describe) noexcept {
     if (is_on()) [[unlikely]] {
-      const auto [shape, name] = describe();
-      note_loop(loop, shape, name);
+      plan_loop(call_.emplace(describe()));
+      note_loop(*call_);
     }
   }
-  FILCH_INLINE ~looping() { note_if_on(step::end_loop, {}); }
+  FILCH_INLINE ~looping() {
+    if (call_) [[unlikely]] {
+      note(step::end_loop, {});
+    }
+  }
   looping(const looping&) = delete;
   looping& operator=(const looping&) = delete;
+
+  // Null if the call is not recorded.
+  [[nodiscard]] const loop_call* call() const noexcept { return call_ ? &*call_ : nullptr; }
+
+ private:
+  std::optional<loop_call> call_;
 };
 
 }  // namespace filch::detail::trace

@@ -46,6 +46,7 @@ FILCH_NOINLINE scheduler& pool::core() const {
     return *known;
   }
   // The parent's copy was frozen at an arbitrary moment, so it can be neither used nor destroyed.
+  detail::prepare_process();
   pool_options options = known->options;
   options.threads = known->sleep.size();
   // The child may have been given other CPUs.

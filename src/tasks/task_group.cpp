@@ -5,6 +5,7 @@
 
 #include "common/fail.hpp"
 #include "filch/detail/trace.hpp"
+#include "filch/pool.hpp"
 #include "scheduler/interface.hpp"
 
 namespace filch {

@@ -54,7 +54,7 @@ class team_state {
   void start(std::size_t size, body_ref body, source_line where) {
     call_.emplace(*this, size, body, where);
     pass_on(0, ++round_, size, body);
-    if (trace::is_on()) trace::note_chunk(this, 0, 1);
+    begin_traced_part(0);
   }
 
   void run_own_part() noexcept {
@@ -76,7 +76,7 @@ class team_state {
     if (!call_) raise_misuse("a team has no call to finish");
     if (!call_->here.is_innermost()) raise_misuse("a team's call must finish where it started");
     const std::size_t size = call_->size;
-    trace::end_chunk();
+    end_traced_part();
     const auto first = returned_.arrive(0, size);
     // Whoever asks for a sequel does so before it arrives.
     const auto has_sequel = [&] { return call_->is_sequel_set.load(acquire); };
@@ -107,18 +107,17 @@ class team_state {
   // What lasts from `start` to `finish`.
   struct call {
     call(team_state& owner, std::size_t members, body_ref work, source_line where)
-        : here(owner.pool_),
-          traced(&owner,
-                 [&] {
-                   return std::pair(trace::loop_shape{trace::loop_kind::threads, members},
-                                    trace::label{trace::kind::loop, {}, where});
-                 }),
-          size(members),
-          body(work) {}
+        : here(owner.pool_), size(members), body(work) {
+      // OpenMP records its regions itself, from each barrier to the next.
+      if (!trace::is_on() || trace::api_of(where) == trace::api::openmp) return;
+      traced.emplace([&] {
+        return trace::loop_call{{trace::kind::loop, {}, where}, trace::loop_kind::threads, members};
+      });
+    }
 
     const context here;
     const slot working{here.me};
-    const trace::looping traced;
+    std::optional<trace::looping> traced;
     const std::size_t size;
     const body_ref body;
     std::optional<body_ref> sequel;
@@ -157,10 +156,23 @@ class team_state {
     }
   }
 
+  // With no recording, the members keep off the caller's cache lines.
+  [[nodiscard]] const trace::loop_call* traced_call() const noexcept {
+    return trace::is_on() && call_->traced ? call_->traced->call() : nullptr;
+  }
+
+  void begin_traced_part(std::size_t index) const noexcept {
+    if (const trace::loop_call* const whole = traced_call()) trace::note_chunk(*whole, index, 1);
+  }
+
+  void end_traced_part() const noexcept {
+    if (traced_call() != nullptr) trace::end_chunk();
+  }
+
   void run_part(body_ref body, std::size_t index, std::size_t size) noexcept {
-    if (trace::is_on()) trace::note_chunk(this, index, 1);
+    begin_traced_part(index);
     error_.guard([&] { body(index, size); });
-    trace::end_chunk();
+    end_traced_part();
   }
 
   void serve(seat& mine) noexcept {
@@ -178,8 +190,8 @@ class team_state {
         pass_on(mine.index, round = mine.round.load(relaxed), size, *mine.body);
       }
       {
-        const trace::piece traced(&mine, &mine.round);
-        trace::begin_share();
+        std::optional<trace::piece> share;
+        if (traced_call() != nullptr) share.emplace(&mine, &mine.round), trace::begin_share();
         run_part(is_sequel ? *call_->sequel : *mine.body, mine.index, size);
       }
       if (is_inherited()) fatal(waited_across_fork);

@@ -13,12 +13,17 @@ using shows = profile::shows;
 
 namespace {
 
-constexpr int format_version = 1;
+constexpr int format_version = 2;
 
 constexpr std::array kind_names{"task", "loop", "fork", "node", "stage", "zone", "lock"};
-constexpr std::array schedule_names{"adaptive", "fixed", "dynamic", "threads"};
-constexpr std::array category_names{"track", "task", "share", "loop",     "chunk",     "zone",
-                                    "wait",  "spin", "park",  "blocking", "lock_wait", "lock_hold"};
+constexpr std::array schedule_names{"adaptive", "fixed", "dynamic", "threads", "region", "single"};
+constexpr std::array lock_names{
+    "mutex",       "read lock",       "write lock",         "critical section",
+    "OpenMP lock", "ordered section", "condition variable", "futex"};
+constexpr std::array shortage_names{"events", "threads", "memory", "names", "mutexes"};
+constexpr std::array category_names{"track",     "task",      "share", "loop", "chunk",
+                                    "zone",      "wait",      "spin",  "park", "blocking",
+                                    "lock_wait", "lock_hold", "summed"};
 
 template <class Enum, std::size_t size>
 const char* word_for(Enum value, const std::array<const char*, size>& names) noexcept {
@@ -61,16 +66,18 @@ std::string json_string(std::string_view text) {
   return out += '"';
 }
 
-std::string title_of(const site& place) {
+std::string title_of(const profile::site& place) {
   if (!place.name.empty()) return place.name;
-  if (place.file.empty()) return word_for(place.kind, kind_names);
+  if (place.file.empty() && !place.function.empty()) return place.function;
+  if (place.file.empty())
+    return !place.module.empty() ? place.module : word_for(place.kind, kind_names);
   return place.file.substr(place.file.find_last_of("/\\") + 1) + ':' + std::to_string(place.line);
 }
 
 class json_writer : text_file {
  public:
   json_writer(const profile& recorded, std::FILE* file) : text_file(file), in_(recorded) {
-    for (const site& each : in_.sites) titles_.push_back(json_string(title_of(each)));
+    for (const profile::site& each : in_.sites) titles_.push_back(json_string(title_of(each)));
   }
 
   void write() {
@@ -83,8 +90,10 @@ class json_writer : text_file {
       put_event("f", "steal", R"("steal")", each.begun), put(R"(,"bp":"e","id":)", last_id_, "}");
     }
     put("\n],\n", R"("filch":{"version":)", format_version, R"(,"duration_ns":)", in_.duration,
-        R"(,"workers":)", in_.workers, R"(,"cpus":)", in_.cpus, R"(,"dropped":)", in_.dropped,
-        R"(,"complete_ns":)", in_.complete);
+        R"(,"workers":)", in_.workers, R"(,"cpus":)", in_.cpus, R"(,"dropped":)", in_.dropped.count,
+        R"(,"complete_ns":)", in_.complete, R"(,"signal":)", in_.signal, R"(,"every_lock":)",
+        in_.has_every_lock ? 1 : 0, R"(,"summed_elsewhere_ns":)", in_.summed_elsewhere);
+    put_shortages();
     put_table("sites", in_.sites);
     put_table("threads", in_.threads);
     put_table("locks", in_.locks);
@@ -100,6 +109,16 @@ class json_writer : text_file {
                  profile::point where) {
     put(",\n", R"({"ph":")", phase, R"(","cat":")", category, R"(","name":)", name, R"(,"pid":)",
         pid_, R"(,"tid":)", where.thread + 1, R"(,"ts":)", in_microseconds{where.time});
+  }
+
+  void put_shortages() {
+    put(R"(,"ran_out_of":[)");
+    std::string_view separator;
+    for (std::size_t each = 0; each < shortage_names.size(); ++each) {
+      if (!in_.dropped.has(static_cast<shortage>(each))) continue;
+      put(std::exchange(separator, ","), "\"", shortage_names[each], "\"");
+    }
+    put("]");
   }
 
   void put_usage(const platform::thread_usage& usage) {
@@ -125,22 +144,26 @@ class json_writer : text_file {
     const std::string& name = has_site ? at(titles_, slice.site) : plain;
 
     if (slice.what == shows::lock_hold) {
-      put_event("b", category, name, {slice.thread, slice.start}),
-          put(R"(,"id":)", ++last_id_, "}");
+      put_event("b", category, name, {slice.thread, slice.start});
+      put(R"(,"id":)", ++last_id_, R"(,"args":{"site":)", slice.site, "}}");
       put_event("e", category, name, {slice.thread, slice.end}), put(R"(,"id":)", last_id_, "}");
       return;
     }
     put_event("X", category, name, {slice.thread, slice.start});
     put(R"(,"dur":)", in_microseconds{slice.end - slice.start});
+    if (!has_site && slice.detail == none) return put("}");
+    put(R"(,"args":{"site":)", slice.site);
     if (slice.what == shows::loop) {
       const profile::loop& loop = at(in_.loops, slice.detail);
-      put(R"(,"args":{"items":)", loop.items, R"(,"schedule":")",
-          word_for(loop.schedule, schedule_names), "\"}");
-    } else if (slice.what == shows::chunk) {
+      put(R"(,"items":)", loop.items, R"(,"schedule":")", word_for(loop.schedule, schedule_names),
+          "\"");
+    } else if (slice.what == shows::chunk && slice.detail != none) {
       const profile::chunk& chunk = at(in_.chunks, slice.detail);
-      put(R"(,"args":{"first":)", chunk.first, R"(,"items":)", chunk.items, "}");
+      put(R"(,"first":)", chunk.first, R"(,"items":)", chunk.items);
+    } else if (slice.what == shows::summed) {
+      put(R"(,"calls":)", at(in_.strands, slice.detail).calls);
     }
-    put("}");
+    put("}}");
   }
 
   void put_table(std::string_view name, const auto& rows) {
@@ -153,9 +176,12 @@ class json_writer : text_file {
     put("]");
   }
 
-  void put_row(const site& each) {
+  void put_row(const profile::site& each) {
     put(R"({"kind":")", word_for(each.kind, kind_names), R"(","name":)", json_string(each.name),
-        R"(,"file":)", json_string(each.file), R"(,"line":)", each.line, "}");
+        R"(,"file":)", json_string(each.file), R"(,"line":)", each.line, R"(,"function":)",
+        json_string(each.function), R"(,"module":)", json_string(each.module), R"(,"api":")",
+        each.api, R"(","limit":)", each.limit, R"(,"summed_calls":)", each.summed_calls,
+        R"(,"summed_ns":)", each.summed_work, "}");
   }
 
   void put_row(const profile::thread& each) {
@@ -168,10 +194,10 @@ class json_writer : text_file {
   }
 
   void put_row(const profile::lock& each) {
-    put(R"({"site":)", each.total.site, R"(,"mutexes":)", each.mutexes, R"(,"acquisitions":)",
-        each.total.acquisitions, R"(,"contended":)", each.total.contended, R"(,"wait_ns":)",
-        each.total.wait, R"(,"hold_ns":)", each.total.hold, R"(,"busiest_hold_ns":)",
-        each.busiest_hold, "}");
+    put(R"({"site":)", each.site, R"(,"kind":")", word_for(each.kind, lock_names),
+        R"(","mutexes":)", each.mutexes, R"(,"acquisitions":)", each.acquisitions,
+        R"(,"contended":)", each.contended, R"(,"wait_ns":)", each.wait, R"(,"hold_ns":)",
+        each.hold, R"(,"busiest_hold_ns":)", each.busiest_hold, "}");
   }
 
   void put_row(const profile::loop& each) {
@@ -190,7 +216,8 @@ class json_writer : text_file {
       put(count == 0 ? "" : ",", in_.after[next_edge_++]);
     }
     put("],", each.site, ",", each.zone, ",", each.chunk, ",", each.forks, ",", each.fork_site, ",",
-        each.lock_wait, ",", each.asleep, ",", each.lock, ",", each.lock_hold, "]");
+        each.lock_wait, ",", each.asleep, ",", each.lock, ",", each.lock_hold, ",", each.idle, ",",
+        each.calls, ",", static_cast<int>(each.role), "]");
   }
 
   const profile& in_;

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <deque>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "trace/log.hpp"
@@ -12,6 +13,22 @@
 namespace filch::detail::trace {
 
 struct profile {
+  struct site {
+    trace::kind kind = kind::task;
+    std::string name{};
+    std::string file{};
+    std::uint32_t line = 0;
+    std::string function{};
+    std::string module{};
+    std::string_view api = "c++";
+
+    std::uint64_t limit = 0;
+    std::uint64_t summed_calls = 0;
+    nanoseconds summed_work = 0;
+  };
+
+  enum class role : std::uint8_t { plain, blocking, summed, helping };
+
   struct strand {
     row thread = none;
     row site = none;
@@ -28,6 +45,9 @@ struct profile {
     nanoseconds lock_wait = 0;
     nanoseconds asleep = 0;
     nanoseconds lock_hold = 0;
+    nanoseconds idle = 0;
+    std::uint64_t calls = 0;
+    profile::role role = role::plain;
   };
 
   struct loop {
@@ -58,7 +78,12 @@ struct profile {
   };
 
   struct lock {
-    lock_use total;
+    row site = none;
+    lock_kind kind = lock_kind::mutex;
+    std::uint64_t acquisitions = 0;
+    std::uint64_t contended = 0;
+    nanoseconds wait = 0;
+    nanoseconds hold = 0;
     std::uint64_t mutexes = 0;
     nanoseconds busiest_hold = 0;
   };
@@ -75,14 +100,15 @@ struct profile {
     park,
     blocking,
     lock_wait,
-    lock_hold
+    lock_hold,
+    summed
   };
 
   struct slice {
     shows what;
     row thread;
     row site = none;
-    row detail = none;  // its loop or its chunk
+    row detail = none;  // its loop, its chunk or its summed strand
     nanoseconds start = 0;
     nanoseconds end = 0;
   };
@@ -99,13 +125,17 @@ struct profile {
 
   nanoseconds duration = 0;
   nanoseconds complete = 0;
-  std::uint64_t dropped = 0;
+  losses dropped;
+  nanoseconds summed_elsewhere = 0;
+  bool has_sums = false;
+  bool has_every_lock = false;
+  int signal = 0;
   std::size_t workers = 1;
   std::size_t cpus = 1;
 
   std::vector<site> sites;
   std::vector<thread> threads;
-  std::vector<lock> locks;  // in order of site
+  std::vector<lock> locks;
   std::deque<loop> loops;
   std::deque<chunk> chunks;
   std::deque<strand> strands;
@@ -114,19 +144,11 @@ struct profile {
   std::deque<steal> steals;
 };
 
-template <class Table>
-auto& at(Table& table, row index) noexcept {
-  return table[static_cast<std::size_t>(index)];
-}
-
-template <class Table>
-row append(Table& table, typename Table::value_type next) {
-  table.push_back(std::move(next));
-  return static_cast<row>(table.size() - 1);
-}
-
 // profile.cpp
 [[nodiscard]] profile make_profile(logs recorded);
+
+// sites.cpp. Fills in the sites and the locks, and makes the logs refer to those.
+void merge_sites(std::deque<thread_log>& threads, profile& out);
 
 // strands.cpp. The logs are in the profile's times and sites, and lose their events.
 void cut_into_strands(std::deque<thread_log>& threads, profile& out);

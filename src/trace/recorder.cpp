@@ -1,284 +1,412 @@
 #include "trace/recorder.hpp"
 
 #include <algorithm>
+#include <utility>
 
-#include "filch/pool.hpp"
+#include "platform/platform.hpp"
 #include "scheduler/interface.hpp"
 
 namespace filch::detail::trace {
 
 constinit thread_local untimed_chunks passing_chunks;
-constinit thread_local std::optional<ended_wait> unnoted_wait;
 
 namespace {
 
-constexpr std::uint64_t bits_of(nanoseconds time) noexcept {
-  return static_cast<std::uint64_t>(time);
-}
+// It only ends the strand under way.
+constexpr event cut{.what = step::follow};
 
 }  // namespace
 
-recorder::recorder(allowance& shared)
-    : buffer_(shared),
-      first_usage_(platform::usage_of_this_thread()),
-      usage_read_at_(platform::now()) {
+recorder::recorder(allowance& shared, bool is_first) : shared_(shared), buffer_(shared) {
   passing_chunks = {};
-  unnoted_wait.reset();
   const worker* const me = context::current();
   if (auto name = me != nullptr ? thread_name(*me) : std::nullopt) {
     buffer_.log.is_worker = true;
     buffer_.log.name = std::move(*name);
+    works_outside_frames_ = is_first;
   }
-  now_.time = usage_read_at_;
-  write({.what = step::usage}, now_);
+  if (shared_.has_every_lock.load(relaxed)) prepare_for_locks();
+  written_.time = now_.time = usage_read_at_ = platform::now();
+  write(cut, now_);
 }
 
-// ---- Events.
+// ---- Time.
+
+nanoseconds recorder::resolution(nanoseconds time) const noexcept {
+  return std::max(limits::listed_join, (time - shared_.start) / limits::resolution_parts);
+}
 
 // Every hook that looks at the clock comes through here first.
 void recorder::advance(nanoseconds time, bool needs_usage) {
   if (untimed_.stack != nullptr) time_untimed_forks(untimed_.stack->depth());
-  if (const auto wait = std::exchange(unnoted_wait, std::nullopt)) count_wait(*wait);
-  if (chunk_) chunk_->begin.second += passing_chunks.items;
-  passing_chunks = {};
+  if (const std::uint64_t items = std::exchange(passing_chunks, {}).items; items != 0) {
+    // Only untimed joins can have begun since that chunk was on top.
+    const auto is_chunk = [](const frame& each) { return each.is(step::begin_chunk); };
+    std::find_if(frames_.rbegin(), frames_.rend(), is_chunk)->begin.second += items;
+  }
   if (const worker* const me = context::current()) {
     buffer_.log.pool_size = std::max(buffer_.log.pool_size, pool_size(*me));
   }
-  now_.time = std::max(now_.time, time);
-  if (!needs_usage && now_.time - usage_read_at_ < limits::usage_period) return;
-
-  usage_read_at_ = now_.time;
-  const platform::thread_usage total = platform::usage_of_this_thread();
-  const platform::thread_usage& used = buffer_.log.usage = {
-      total.cpu - first_usage_.cpu, total.voluntary_switches - first_usage_.voluntary_switches,
-      total.forced_switches - first_usage_.forced_switches};
-  write_now({.what = step::usage,
-             .subject = bits_of(used.cpu),
-             .first = used.voluntary_switches,
-             .second = used.forced_switches});
+  // A long stretch with no hook is kept apart from what was summed before it.
+  if (now_.sums != written_.sums && time - now_.time >= resolution(now_.time)) write_now(cut);
+  account(std::max(now_.time, time), needs_usage);
 }
 
-void recorder::write(event next, const moment& at) {
-  if (at.joins != written_.joins || at.saved != written_.saved ||
-      at.lock_wait != written_.lock_wait) {
-    buffer_.add(event{.what = step::tally,
-                      .site = fork_site_,
-                      .time = at.time,
-                      .subject = at.joins - written_.joins,
-                      .first = bits_of(at.saved - written_.saved),
-                      .second = bits_of(at.lock_wait - written_.lock_wait)});
+void recorder::account(nanoseconds time, bool needs_usage) {
+  const nanoseconds passed = time - std::exchange(now_.time, time);
+  const nanoseconds lock_wait = std::min(std::exchange(locks_.waited, 0), passed);
+  now_.lock_wait += lock_wait;
+  now_.brief_holds += std::exchange(locks_.brief_holds, 0);
+  for (const lock_span& each : locks_.spans) buffer_.add(each);
+  locks_.spans.clear();
+  if (shared_.has_every_lock.load(relaxed)) prepare_for_locks();
+
+  if (needs_usage || time - usage_read_at_ >= limits::usage_period) {
+    usage_read_at_ = time;
+    absence_.read(now_.lock_wait - std::exchange(lock_wait_at_reading_, now_.lock_wait));
   }
-  if (at.brief_holds != written_.brief_holds) {
-    buffer_.add(event{.what = step::brief_holds,
-                      .site = lock_site_,
-                      .time = at.time,
-                      .subject = bits_of(at.brief_holds - written_.brief_holds)});
+  const absence absent = absence_.take(passed - lock_wait);
+  const nanoseconds saved = std::min(std::exchange(untimed_saved_, 0), passed);
+  if (is_working()) {
+    now_.busy += passed;
+    now_.asleep += absent.asleep;
+    now_.preempted += absent.preempted;
+    // The estimate for untimed joins is by the clock.
+    const auto work = static_cast<double>(passed - lock_wait - absent.preempted);
+    if (saved != 0)
+      now_.saved +=
+          static_cast<nanoseconds>(work * static_cast<double>(saved) / static_cast<double>(passed));
+  } else if (!frames_.empty() && frames_.back().is(step::begin_park)) {
+    now_.parked += passed;
+    absence_.forget();
+  }
+}
+
+// ---- Writing.
+
+void recorder::write(event next, const moment& at) {
+  tally since = notes_;
+  for (const auto time : totals::times()) since.*time = at.*time - written_.*time;
+  for (const auto count : totals::counts()) since.*count = at.*count - written_.*count;
+  since.lock = locks_.most_held;
+  if (since.joins != 0 || since.sums != 0 || since.span() != since.busy || since.asleep != 0 ||
+      since.brief_holds != 0) {
+    buffer_.add(since, at.time);
+    if (since.summed != 0) notes_.longest_piece = 0;
+    if (since.sums != 0) notes_.spawn_site = none;
   }
   written_ = at;
   next.time = at.time;
   buffer_.add(next);
 }
 
-void recorder::list_open_work() {
-  if (chunk_) write(chunk_->begin, chunk_->at);
-  chunk_.reset();
-  for (; listed_joins_ < joins_.size(); ++listed_joins_) {
-    const open_join& each = joins_[listed_joins_];
-    const std::uint64_t start = key(each.work).bits;
-    write({.what = step::fork,
-           .site = each.site,
-           .subject = start,
-           .first = key(&each.work->done).bits},
-          each.forked);
-    if (each.turned) write({.what = step::begin_piece, .subject = start}, *each.turned);
+void recorder::write_deferred(std::size_t depth, const moment& at) {
+  auto next = deferred_.begin();
+  for (; next != deferred_.end() && next->depth <= depth; ++next) {
+    write({.what = next->what, .site = next->site, .subject = next->key}, at);
+  }
+  deferred_.erase(deferred_.begin(), next);
+}
+
+void recorder::list_frames(std::size_t count) {
+  for (; listed_ < count; ++listed_) {
+    const frame& each = frames_[listed_];
+    write_deferred(listed_, each.at);
+    write(each.begin, each.at);
+    if (each.is_share) write({.what = step::begin_share}, each.at);
+    if (each.turned)
+      write({.what = step::begin_piece, .subject = each.begin.subject}, *each.turned);
+    if (each.is(step::begin_chunk)) listed_call_ = each.begin.subject;
   }
 }
 
 void recorder::write_now(const event& next) {
-  list_open_work();
+  list_frames(frames_.size());
+  write_deferred(frames_.size(), now_);
   write(next, now_);
 }
 
+// Sums are written as often as the resolution asks, but no brief frame is listed for their sake.
+void recorder::cut_if_due() {
+  if (!is_long(written_.time)) return;
+  std::size_t old = listed_;
+  while (old < frames_.size() && is_long(frames_[old].at.time)) ++old;
+  list_frames(old);
+  const moment& at = old < frames_.size() ? frames_[old].at : now_;
+  if (at.sums == written_.sums) return;
+  write_deferred(old, at);
+  write(cut, at);
+}
+
+// ---- Frames.
+
+recorder::frame& recorder::push(const event& begin, bool is_working) {
+  return frames_.emplace_back(
+      frame{.begin = begin, .at = now_, .site = begin.site, .is_working = is_working});
+}
+
+void recorder::pop() noexcept {
+  frames_.pop_back();
+  listed_ = std::min(listed_, frames_.size());
+  for (auto each = deferred_.rbegin(); each != deferred_.rend(); ++each) {
+    if (each->depth <= frames_.size()) break;
+    each->depth = frames_.size();
+  }
+}
+
+bool recorder::is_working() const noexcept {
+  return frames_.empty() ? works_outside_frames_ : frames_.back().is_working;
+}
+
+// Zones do not count.
+recorder::frame* recorder::innermost() noexcept {
+  const auto found = std::find_if(frames_.rbegin(), frames_.rend(),
+                                  [](const frame& each) { return !each.is(step::begin_zone); });
+  return found != frames_.rend() ? &*found : nullptr;
+}
+
+// Null if the innermost frame is of another kind, as when this one began before the recording.
+// Zones that were left open in it are given up.
+recorder::frame* recorder::find_top(step kind) {
+  frame* const found = innermost();
+  if (found == nullptr || !found->is(kind)) return nullptr;
+  if (found != &frames_.back()) list_frames(frames_.size());
+  while (found != &frames_.back()) pop();
+  return found;
+}
+
+bool recorder::can_sum_top() const noexcept {
+  const frame& top = frames_.back();
+  return is_summing() && listed_ < frames_.size() && !top.is_wanted && !is_long(top.at.time);
+}
+
+void recorder::sum_call(const frame& ended, bool is_counted) {
+  const nanoseconds work = now_.work() - ended.at.work() - (now_.summed - ended.at.summed);
+  const nanoseconds asleep =
+      now_.asleep - ended.at.asleep - (now_.summed_asleep - ended.at.summed_asleep);
+  now_.summed += work;
+  now_.summed_asleep += asleep;
+  now_.calls = ended.at.calls + 1;
+  ++now_.sums;
+  if (ended.site == none) {
+    buffer_.log.summed_elsewhere += work - asleep;
+    return;
+  }
+  site& place = at(buffer_.log.sites, notes_.summed_site = ended.site);
+  place.summed_work += work - asleep;
+  place.summed_calls += is_counted ? 1 : 0;
+}
+
+void recorder::begin_piece(key start, const label* name) {
+  const row site = name != nullptr ? buffer_.intern(*name) : none;
+  frame& piece = push({.what = step::begin_piece, .site = site, .subject = start.bits}, true);
+  piece.spawned_at = now_.span();
+  // A node or a stage may follow anything, which no sum could tell.
+  piece.is_exact = name != nullptr;
+  if (piece.is_exact) return list_frames(frames_.size());
+  for (auto each = deferred_.rbegin(); each != deferred_.rend(); ++each) {
+    if (each->key != start.bits || each->what != step::spawn) continue;
+    piece.site = each->site;
+    piece.spawned_at = each->span;
+    return;
+  }
+}
+
+// The code that a piece interrupted goes on as though it had taken no time.
+void recorder::end_piece(key end) {
+  end_chunk();
+  const frame* const piece = find_top(step::begin_piece);
+  if (piece == nullptr || !can_sum_top()) {
+    write_now({.what = step::end_piece, .subject = end.bits});
+    if (piece != nullptr) pop();
+    if (piece == nullptr && buffer_.log.is_worker) works_outside_frames_ = false;
+    return;
+  }
+  const nanoseconds span = now_.span() - piece->at.span();
+  now_.saved += span;
+  notes_.longest_piece = std::max(notes_.longest_piece, span);
+  summed_end& known = end_for(end);
+  const nanoseconds ended = piece->spawned_at + span;
+  const bool has_others = known.key == end.bits && known.time >= written_.time;
+  known = {end.bits, has_others ? std::max(known.span, ended) : ended, now_.time};
+
+  static_cast<void>(recall(step::spawn, piece->begin.subject));
+  sum_call(*piece, false);
+  pop();
+  cut_if_due();
+}
+
+// Work that waits idle is waiting for the critical path, wherever that is running.
+void recorder::end_wait(step what, key awaited) {
+  const frame* const wait = find_top(step::begin_wait);
+  if (wait == nullptr || !can_sum_top()) {
+    write_now({.what = what, .subject = awaited.bits});
+    if (wait != nullptr) pop();
+    return;
+  }
+  const nanoseconds idle = now_.time - wait->at.time - (now_.busy - wait->at.busy);
+  const nanoseconds least_span = now_.span() + idle;
+  ++now_.sums;
+  pop();
+  if (awaited.bits != 0) follow(awaited);
+  if (is_working()) now_.saved -= std::max<nanoseconds>(least_span - now_.span(), 0);
+  cut_if_due();
+}
+
+// A zone may end out of turn. Those that were opened in it then end with it.
+void recorder::end_plain(step begin, const event& end) {
+  auto found = frames_.rbegin();
+  const auto matches = [&] { return found->is(begin) && found->begin.subject == end.subject; };
+  while (found != frames_.rend() && !matches() && found->is(step::begin_zone)) ++found;
+  if (found == frames_.rend() || !matches()) return write_now(end);
+  if (found == frames_.rbegin() && can_sum_top()) {
+    ++now_.sums;
+    pop();
+    return cut_if_due();
+  }
+  write_now(end);
+  for (auto count = found - frames_.rbegin(); count >= 0; --count) pop();
+}
+
+// ---- Order.
+
+bool recorder::defers() noexcept {
+  const frame* const top = innermost();
+  return is_summing() && (top == nullptr || !top->is_exact);
+}
+
+void recorder::defer(step what, key subject, row site) {
+  if (!defers()) return write_now({.what = what, .site = site, .subject = subject.bits});
+  if (deferred_.size() == 2 * limits::deferred_events) {
+    deferred_.erase(deferred_.begin(), deferred_.begin() + limits::deferred_events);
+  }
+  deferred_.push_back({what, site, subject.bits, now_.span(), frames_.size()});
+  ++now_.sums;
+  if (what == step::spawn) {
+    ++now_.calls;
+    ++at(buffer_.log.sites, notes_.spawn_site = site).summed_calls;
+  }
+  cut_if_due();
+}
+
+// Takes back the newest deferred event of this kind, and returns whether there was one.
+bool recorder::recall(step what, std::uint64_t subject) noexcept {
+  const auto found = std::find_if(deferred_.rbegin(), deferred_.rend(), [&](const auto& each) {
+    return each.key == subject && each.what == what;
+  });
+  if (found == deferred_.rend()) return false;
+  deferred_.erase(std::next(found).base());
+  return true;
+}
+
+recorder::summed_end& recorder::end_for(key subject) noexcept {
+  return ends_[(key(nullptr, subject.bits).bits >> 32) % ends_.size()];
+}
+
+void recorder::follow(key earlier) {
+  if (summed_end& known = end_for(earlier); known.key == earlier.bits) {
+    const nanoseconds ahead = known.time >= written_.time ? known.span - now_.span() : 0;
+    now_.saved -= std::max<nanoseconds>(ahead, 0);
+    known = {};
+  }
+  // If the key was new a moment ago, nothing that precedes it was long.
+  if (!recall(step::reset, earlier.bits)) defer(step::follow, earlier);
+}
+
 void recorder::note(step what, key subject, const label* name) {
+  if (what == step::begin_share) {
+    if (listed_ == frames_.size() || !frames_.back().is(step::begin_piece)) return;
+    frames_.back().is_share = true;
+    frames_.back().is_working = false;
+    return;
+  }
   // With the CPU time known at both ends of a park, that sleep is not taken for any other.
   advance(platform::now(), what == step::begin_park || what == step::end_park);
-  write_now({.what = what,
-             .site = name != nullptr ? buffer_.intern(*name) : none,
-             .subject = subject.bits});
+  const event plain{.what = what, .subject = subject.bits};
+  switch (what) {
+    case step::spawn:
+      return defer(what, subject, buffer_.intern(*name));
+    case step::reset:
+      return defer(what, subject);
+    case step::follow:
+      if (!end_stolen_join(subject)) follow(subject);
+      return;
+    case step::begin_piece:
+      return begin_piece(subject, name);
+    case step::end_piece:
+      return end_piece(subject);
+    case step::begin_wait:
+    case step::begin_park:
+      return static_cast<void>(push(plain, false));
+    case step::end_wait:
+    case step::follow_tasks:
+      return end_wait(what, subject);
+    case step::end_park:
+      return end_plain(step::begin_park, plain);
+    case step::begin_blocking:
+      push(plain, is_working()).is_wanted = true;
+      return;
+    case step::end_blocking:
+      return end_plain(step::begin_blocking, plain);
+    case step::begin_zone:
+      push(plain, is_working()).begin.site = buffer_.intern(*name);
+      return;
+    case step::end_zone:
+      return end_plain(step::begin_zone, plain);
+    case step::end_chunk:
+      return end_chunk();
+    case step::end_loop:
+      return end_loop();
+    default:
+      return write_now(plain);
+  }
 }
+
+void recorder::note_site(const label& name, std::uint64_t limit) {
+  std::uint64_t& known = at(buffer_.log.sites, buffer_.intern(name)).limit;
+  known = std::max(known, limit);
+}
+
+// ---- Locks.
+
+void recorder::prepare_for_locks() {
+  if (!locks_.is_open()) locks_.open();
+}
+
+void recorder::want_lock(const void* lock, lock_kind kind, const label& name) {
+  prepare_for_locks();
+  if (is_working()) locks_.want({.address = lock, .site = buffer_.intern(name), .kind = kind});
+}
+
+// The scheduler's own locks are left out. So is a wait for a condition in a thread's own code,
+// which remains sleep: it is how threads wait for each other, and for input.
+void recorder::want_watched_lock(const void* lock, lock_kind kind, const void* caller) noexcept {
+  if (!locks_.is_open() || !is_working()) return;
+  if (kind >= lock_kind::condition_variable && innermost() == nullptr) return;
+  locks_.want({.address = lock, .caller = caller, .kind = kind});
+}
+
+void recorder::note_lock(lock_step what, const void* lock) noexcept {
+  locks_.note(what, lock, is_summing() ? resolution(now_.time) : limits::listed_lock, now_.time);
+}
+
+// ---- The end.
 
 void recorder::sign_off() {
   advance(platform::now(), true);
   buffer_.log.has_ended = true;
 }
 
-void recorder::note_loss() noexcept { buffer_.log.dropped.add(written_.time); }
+void recorder::note_loss() noexcept { buffer_.log.dropped.drop(written_.time, shortage::memory); }
 
 thread_log recorder::finish() {
-  FILCH_TRY { list_open_work(); }
+  FILCH_TRY {
+    for (const lock_span& each : locks_.spans) buffer_.add(each);
+    write_now(cut);
+  }
   FILCH_CATCH_ALL { note_loss(); }
+  buffer_.log.usage = absence_.used();
   return std::move(buffer_.log);
-}
-
-// ---- Loops.
-
-void recorder::note_loop(key loop, const loop_shape& shape, const label& name) {
-  advance(platform::now());
-  write_now({.what = step::begin_loop,
-             .schedule = shape.schedule,
-             .max_threads = static_cast<std::uint16_t>(
-                 std::min<std::uint64_t>(shape.max_threads, max_pool_size)),
-             .site = buffer_.intern(name),
-             .subject = loop.bits,
-             .first = shape.items,
-             .second = shape.grain});
-}
-
-void recorder::note_chunk(key loop, std::uint64_t first, std::uint64_t items) {
-  const nanoseconds last_look = now_.time;
-  advance(platform::now());
-  const bool is_quick = now_.time - last_look < limits::listed_chunk / 16;
-  const bool goes_on = chunk_ && chunk_->begin.subject == loop.bits;
-  chunks_granted_ =
-      goes_on && is_quick ? std::min(2 * chunks_granted_ + 1, limits::untimed_chunks) : 0;
-
-  if (goes_on && now_.time - chunk_->at.time < limits::listed_chunk) {
-    chunk_->begin.second += items;
-  } else {
-    list_open_work();
-    chunk_ = {{.what = step::begin_chunk, .subject = loop.bits, .first = first, .second = items},
-              now_};
-  }
-  passing_chunks = {.loop = loop.bits, .left = chunks_granted_};
-}
-
-// ---- Joins.
-
-void recorder::open(const job& work, bool from_reserve) {
-  joins_.push_back({&work, fork_site_, from_reserve, now_});
-  (from_reserve ? reserve_ : budget_).spend(now_.time, limits::join_gap);
-}
-
-// The untimed forks that are open at a look are a sample of how many threads could share the work.
-void recorder::leave_untimed(fork_stack& forks, nanoseconds time) {
-  if (untimed_.stack == nullptr) {
-    advance(time);
-    untimed_ = {&forks, forks.depth() - 1};
-  } else {
-    // Joins older than the recording end unheard, so the stack may have sunk below `first`.
-    untimed_.first = std::min(untimed_.first, forks.depth() - 1);
-    const auto branches = static_cast<nanoseconds>(forks.depth() - untimed_.first + 1);
-    const nanoseconds work = std::max<nanoseconds>(time - untimed_.last_look, 0);
-    untimed_.saved += work - work / branches;
-  }
-  untimed_.last_look = time;
-  forks.untimed = untimed_.granted = std::min(16 * untimed_.granted + 15, limits::untimed_joins);
-  untimed_.joins += static_cast<std::uint64_t>(untimed_.granted) + 1;
-}
-
-// They were made after `now_`, which is as near as it is known, and before any thief took them.
-void recorder::time_untimed_forks(fork_stack::index end) {
-  const untimed_forks found = std::exchange(untimed_, {});
-  const std::int32_t unused = std::exchange(found.stack->untimed, 0);
-  for (fork_stack::index at = found.first; at < end; ++at) open(found.stack->pushed_at(at), false);
-  now_.joins += found.joins - static_cast<std::uint64_t>(unused);
-  now_.saved += found.saved;
-  if (end > found.first) found.stack->publish();
-}
-
-// The fork stack may not outlive the caller.
-void recorder::note_forking() {
-  if (untimed_.stack != nullptr) time_untimed_forks(untimed_.stack->depth());
-  may_use_reserve_ = true;
-  last_branch_ = nullptr;  // its module may be unloaded
-}
-
-// The first join after a timed branch has ended may be of any size, so those have a reserve.
-void recorder::note_fork(fork_stack& forks, const char* branch) {
-  const nanoseconds time = platform::now();
-  const bool needs_reserve = budget_.is_spent(time);
-  const bool has_reserve = std::exchange(may_use_reserve_, false) && !reserve_.is_spent(time);
-  const fork_stack::index at = forks.depth() - 1;
-
-  if (needs_reserve && !has_reserve && !unnoted_wait) return leave_untimed(forks, time);
-  if (untimed_.stack != nullptr) time_untimed_forks(at);
-  advance(time);
-  if (std::exchange(last_branch_, branch) != branch)
-    fork_site_ = buffer_.intern({kind::fork, branch});
-  open(forks.pushed_at(at), needs_reserve);
-  ++now_.joins;
-  forks.publish();
-}
-
-bool recorder::note_pop(fork_stack& forks, const job& forked, second_branch fate) {
-  if (untimed_.stack == &forks && forks.depth() >= untimed_.first) {
-    if (fate != second_branch::stolen) return false;
-    time_untimed_forks(forks.depth() + 1);
-  }
-  if (joins_.empty() || joins_.back().work != &forked) return false;  // older than the recording
-  advance(platform::now());
-  const bool is_listed = listed_joins_ == joins_.size();
-  may_use_reserve_ = !joins_.back().from_reserve;
-
-  if (fate == second_branch::reclaimed) {
-    joins_.back().turned = now_;
-    if (is_listed) write_now({.what = step::begin_piece, .subject = key(&forked).bits});
-    return true;
-  }
-  if (fate == second_branch::stolen) {
-    list_open_work();
-  } else if (is_listed) {
-    write_now({.what = step::reset, .subject = key(&forked).bits});
-  }
-  joins_.pop_back();
-  listed_joins_ = std::min(listed_joins_, joins_.size());
-  return false;
-}
-
-void recorder::note_joined(const job& forked) {
-  if (joins_.empty() || joins_.back().work != &forked) return;
-  advance(platform::now());
-  const open_join& ended = joins_.back();
-  const nanoseconds length = now_.time - ended.forked.time;
-  if (length < limits::join_gap) budget_.spend(now_.time, limits::tiny_join_fine);
-  if (listed_joins_ == joins_.size() || length >= limits::listed_join) {
-    write_now({.what = step::end_piece, .subject = key(&forked.done).bits});
-    write_now({.what = step::follow, .subject = key(&forked.done).bits});
-  } else {
-    now_.saved += std::min(ended.turned->span_since(ended.forked), now_.span_since(*ended.turned));
-  }
-  joins_.pop_back();
-  listed_joins_ = std::min(listed_joins_, joins_.size());
-  may_use_reserve_ = true;
-}
-
-// ---- Locks.
-
-row recorder::before_lock(key mutex, const label& name) {
-  if (unnoted_wait) advance(unnoted_wait->end);
-  return buffer_.use_of(mutex.bits, buffer_.intern(name));
-}
-
-void recorder::count_wait(const ended_wait& wait) {
-  const auto [use, start, end] = wait;
-  lock_use& totals = buffer_.log.locks[static_cast<std::size_t>(use)];
-  ++totals.contended;
-  totals.wait += end - start;
-  if (end - start >= limits::listed_lock) buffer_.add(lock_span{totals.site, true, start, end});
-  now_.lock_wait += end - start;
-}
-
-void recorder::note_lock_hold(row use, nanoseconds start, nanoseconds end) {
-  if (unnoted_wait) advance(unnoted_wait->end);
-  lock_use& totals = buffer_.log.locks[static_cast<std::size_t>(use)];
-  ++totals.acquisitions;
-  totals.hold += end - start;
-  if (end - start >= limits::listed_lock) {
-    buffer_.add(lock_span{totals.site, false, start, end});
-  } else {
-    now_.brief_holds += end - start;
-    lock_site_ = totals.site;
-  }
 }
 
 }  // namespace filch::detail::trace

@@ -1,87 +1,124 @@
 // Turns one thread's hooks into events, and sums what is too small to list.
 //
-// Joins are recorded at three levels of detail:
-//   listed   has events of its own;
-//   timed    is kept open here, and listed only if it lasts or something in it is listed;
-//   untimed  is counted by `join` itself, when joins come too fast to read the clock for each.
-// A timed fork is published, so that its pop leaves the fast path and comes here.
+// Whatever has begun and not ended is a frame on a stack. A frame is listed, which means that it
+// gets events, only when it ends or when something inside it is listed. Otherwise it is summed: all
+// that remains of it is in the thread's running totals, which go into the log with each event.
 //
-// Invariant: whenever an event is written or a join is timed, every join that is open round it is
-// timed too. So a join that holds much work is found, however many tiny ones came before it.
+// At first only brief joins are summed. Once the recording has had its `listed_events`, so is every
+// frame that is briefer than the resolution, which grows with the length of the run.
+//
+// Joins can come too fast to read the clock for each. Those are untimed: `join` itself counts them,
+// and they have no frame. A timed fork is published, so that its pop leaves the fast path.
+//
+// Invariant: whenever an event is written or a frame is pushed, every join that is open round it is
+// timed. So a join that holds much work is found, however many tiny ones came before it.
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "filch/detail/task.hpp"
 #include "scheduler/hooks.hpp"
+#include "trace/absence.hpp"
 #include "trace/buffer.hpp"
+#include "trace/lock_book.hpp"
 
 namespace filch::detail::trace {
 
 // Chunks of one loop that join the open chunk without a look at the clock, or a lock.
 struct untimed_chunks {
-  std::uint64_t loop = 0;
-  std::uint64_t items = 0;
+  std::uint64_t call = 0;
+  loop_kind part = loop_kind::adaptive;
   std::uint32_t left = 0;
+  std::uint64_t items = 0;
 };
 extern constinit thread_local untimed_chunks passing_chunks;
-
-// A wait for a mutex that this thread still holds. The recorder allocates, and the program's own
-// allocator may take that mutex, so it hears of the wait at its next look at the clock, or unlock.
-struct ended_wait {
-  row use;
-  nanoseconds start;
-  nanoseconds end;
-};
-extern constinit thread_local std::optional<ended_wait> unnoted_wait;
 
 // Only `finish` may be called from another thread.
 class recorder {
  public:
-  explicit recorder(allowance& shared);
+  recorder(allowance& shared, bool is_first);
+
+  // ---- recorder.cpp
 
   void note(step what, key subject, const label* name);
-  void note_loop(key loop, const loop_shape& shape, const label& name);
-  void note_chunk(key loop, std::uint64_t first, std::uint64_t items);
+  void note_site(const label& name, std::uint64_t limit);
 
-  void note_forking();
-  void note_fork(fork_stack& forks, const char* branch);
-  [[nodiscard]] bool note_pop(fork_stack& forks, const job& forked, second_branch fate);
-  void note_joined(const job& forked);
-
-  [[nodiscard]] row before_lock(key mutex, const label& name);
-  void note_lock_hold(row use, nanoseconds start, nanoseconds end);
+  void prepare_for_locks();
+  void want_lock(const void* lock, lock_kind kind, const label& name);
+  // These two allocate nothing.
+  void want_watched_lock(const void* lock, lock_kind kind, const void* caller) noexcept;
+  void note_lock(lock_step what, const void* lock) noexcept;
 
   // The last that the recording may hear of this thread.
   void sign_off();
-
   void note_loss() noexcept;
   [[nodiscard]] thread_log finish();
 
- private:
-  // The clock, and running totals whose differences describe the time between two moments.
-  struct moment {
-    [[nodiscard]] nanoseconds span_since(const moment& start) const noexcept {
-      return time - start.time - (saved - start.saved) - (lock_wait - start.lock_wait);
-    }
+  // ---- recorder_loops.cpp
 
+  void plan_loop(loop_call& call);
+  void note_loop(const loop_call& call);
+  void note_chunk(const loop_call& call, loop_kind part, const label& name, std::uint64_t first,
+                  std::uint64_t items);
+  void rename_region(source_line where);
+
+  // ---- recorder_joins.cpp
+
+  void note_forking();
+  void note_fork(fork_stack& forks, const label& name);
+  [[nodiscard]] bool note_pop(fork_stack& forks, const job& forked, second_branch fate);
+  void note_joined(const job& forked);
+
+ private:
+  struct moment : totals {
     nanoseconds time = 0;
-    std::uint64_t joins = 0;
-    nanoseconds saved = 0;  // work less span, of the summed joins
-    nanoseconds lock_wait = 0;
-    nanoseconds brief_holds = 0;
   };
 
-  struct open_join {
-    const job* work;
-    row site;
-    bool from_reserve;
-    moment forked;
+  struct frame {
+    [[nodiscard]] bool is(step kind) const noexcept { return begin.what == kind; }
+
+    event begin;
+    moment at{};
+    row site = none;  // that it is summed under
+    bool is_working = true;
+    bool is_exact = false;  // nothing that happens directly in it is summed
+
+    // A piece.
+    bool is_share = false;
+    nanoseconds spawned_at = 0;  // as a span
+
+    // A loop or a chunk.
+    bool is_wanted = false;  // it is listed, however brief
+    nanoseconds longest_grain = 0;
+    std::uint64_t grain = 1;
+    std::uint64_t items_timed = 0;
+    nanoseconds timed_at = 0;  // as a span
+
+    // A join.
+    const job* work = nullptr;
+    bool from_reserve = false;
+    bool is_stolen = false;
     std::optional<moment> turned{};  // when its second branch began
+  };
+
+  // A spawn, a reset or a follow that is written only if something is listed soon after it.
+  struct deferred_event {
+    step what;
+    row site;
+    std::uint64_t key;
+    nanoseconds span;
+    std::size_t depth;  // of the stack of frames
+  };
+
+  // When the summed pieces that precede a key would have ended, on any number of cores.
+  struct summed_end {
+    std::uint64_t key = 0;
+    nanoseconds span = 0;
+    nanoseconds time = 0;
   };
 
   class time_budget {
@@ -97,11 +134,6 @@ class recorder {
     nanoseconds paid_until_ = 0;
   };
 
-  struct open_chunk {
-    event begin;
-    moment at;
-  };
-
   // The forks on `stack` from `first` up are untimed.
   struct untimed_forks {
     fork_stack* stack = nullptr;
@@ -112,34 +144,78 @@ class recorder {
     nanoseconds saved = 0;
   };
 
+  // ---- Time.
   void advance(nanoseconds time, bool needs_usage = false);
-  void count_wait(const ended_wait& wait);
+  void account(nanoseconds time, bool needs_usage);
+  [[nodiscard]] bool is_summing() const noexcept { return shared_.is_summing.load(relaxed); }
+  [[nodiscard]] nanoseconds resolution(nanoseconds time) const noexcept;
+  [[nodiscard]] bool is_long(nanoseconds since) const noexcept {
+    return now_.time - since >= resolution(since);
+  }
+
+  // ---- Frames.
+  frame& push(const event& begin, bool is_working);
+  void pop() noexcept;
+  [[nodiscard]] bool is_working() const noexcept;
+  [[nodiscard]] frame* innermost() noexcept;
+  [[nodiscard]] frame* find_top(step kind);
+  [[nodiscard]] bool can_sum_top() const noexcept;
+  void sum_call(const frame& ended, bool is_counted);
+  void begin_piece(key start, const label* name);
+  void end_piece(key end);
+  void end_wait(step what, key awaited);
+  void end_plain(step begin, const event& end);
+  void end_chunk();
+  void end_loop();
+  void time_grains(frame& chunk) const noexcept;
+
+  // ---- Order.
+  [[nodiscard]] bool defers() noexcept;
+  void defer(step what, key subject, row site = none);
+  [[nodiscard]] bool recall(step what, std::uint64_t subject) noexcept;
+  void follow(key earlier);
+  [[nodiscard]] summed_end& end_for(key subject) noexcept;
+
+  // ---- Writing.
+  void write(event next, const moment& at);
+  void write_deferred(std::size_t depth, const moment& at);
+  void list_frames(std::size_t count);
+  void write_now(const event& next);
+  void cut_if_due();
+
+  // ---- Joins.
   void leave_untimed(fork_stack& forks, nanoseconds time);
   void time_untimed_forks(fork_stack::index end);
-  void open(const job& work, bool from_reserve);
-  void list_open_work();
-  void write(event next, const moment& at);
-  void write_now(const event& next);
+  void open_join(const job& work, bool from_reserve);
+  [[nodiscard]] frame* find_join(const job& forked);
+  [[nodiscard]] bool end_stolen_join(key done);
 
+  allowance& shared_;
   buffer buffer_;
+  lock_book locks_{buffer_.log};
+  absence_meter absence_;
+  nanoseconds usage_read_at_ = 0;
+  nanoseconds lock_wait_at_reading_ = 0;
+
   moment now_;
   moment written_;
+  tally notes_;  // only its sites and its longest piece
+  bool works_outside_frames_ = true;
 
-  std::vector<open_join> joins_;
-  std::size_t listed_joins_ = 0;
+  std::vector<frame> frames_;
+  std::size_t listed_ = 0;  // the frames below this have been written
+  std::vector<deferred_event> deferred_;
+  std::array<summed_end, 128> ends_{};
+
   untimed_forks untimed_;
+  nanoseconds untimed_saved_ = 0;  // of time that is not yet accounted for
   time_budget budget_;
   time_budget reserve_;
   bool may_use_reserve_ = true;
-  const char* last_branch_ = nullptr;
-  row fork_site_ = none;
-  row lock_site_ = none;  // of the last brief hold
 
-  std::optional<open_chunk> chunk_;
+  std::uint64_t loops_ = 0;
+  std::uint64_t listed_call_ = 0;  // the last of which a chunk was written
   std::uint32_t chunks_granted_ = 0;
-
-  platform::thread_usage first_usage_;
-  nanoseconds usage_read_at_;
 };
 
 }  // namespace filch::detail::trace

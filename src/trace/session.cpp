@@ -68,21 +68,10 @@ constinit registry all;
 struct membership {
   slot* place = nullptr;
   session_number session = 0;
+  shortage left_out_by = shortage::threads;  // if its slot has no recorder
   bool is_inside = false;
 };
 constinit thread_local membership mine;
-
-// Keeps this thread's own hooks out while it holds a lock of the recording.
-class inside {
- public:
-  inside() noexcept : was_inside_(std::exchange(mine.is_inside, true)) {}
-  ~inside() { mine.is_inside = was_inside_; }
-  inside(const inside&) = delete;
-  inside& operator=(const inside&) = delete;
-
- private:
-  const bool was_inside_;
-};
 
 void sign_off() noexcept {
   if (!is_on() || mine.place == nullptr) return;
@@ -105,7 +94,7 @@ void enrol() noexcept {
   if (all.threads < limits::threads) {
     FILCH_TRY {
       if (*all.next_free == nullptr) *all.next_free = new slot;
-      made = new recorder(all.room);
+      made = new recorder(all.room, all.threads == 0);
       place = *all.next_free;
       all.next_free = &place->next;
       ++all.threads;
@@ -116,6 +105,7 @@ void enrol() noexcept {
   place->session = mine.session = all.current;
   place->owned = made;
   mine.place = place;
+  mine.left_out_by = all.threads < limits::threads ? shortage::memory : shortage::threads;
 }
 
 // A child starts with no recording. Its parent's threads may have been writing to their slots, so
@@ -126,6 +116,7 @@ void forget_in_child() {
   std::construct_at(&all.crowd);
   enabled.store(false, relaxed);
   all.current = 0;
+  all.room.has_every_lock.store(false, relaxed);
   mine.place = nullptr;
   all.mutex.unlock();
 }
@@ -134,7 +125,12 @@ void prepare_once() noexcept {
   static constinit std::atomic<bool> prepared{false};
   if (prepared.exchange(true)) return;
   platform::pin_module();
-  platform::on_fork([] { all.mutex.lock(); }, [] { all.mutex.unlock(); }, &forget_in_child);
+  platform::on_fork(
+      [] {
+        const muted guard;
+        all.mutex.lock();
+      },
+      [] { all.mutex.unlock(); }, &forget_in_child);
 }
 
 // A hook can be left half done: by `exit` from a signal handler, or by a thread that was killed.
@@ -146,17 +142,27 @@ bool lock_to_collect(slot& each, bool was_inside) noexcept {
   return true;
 }
 
+bool is_current(session_number number) noexcept {
+  const muted guard;
+  const std::lock_guard lock(all.mutex);
+  return all.current == number;
+}
+
 }  // namespace
 
-session_number start_session(std::uint64_t events_per_thread) {
+session_number start_session(std::optional<std::uint64_t> events_per_thread) {
   prepare_once();
   platform::calibrate_clock();
-  const inside guard;
+  const muted guard;
   const std::lock_guard lock(all.mutex);
   if (all.current != 0) return 0;
   all.current = ++all.last;
-  all.room.per_thread = events_per_thread;
-  all.room.left.store(static_cast<std::int64_t>(events_per_thread * limits::full_threads), relaxed);
+  all.room.start = platform::now();
+  all.room.per_thread = events_per_thread.value_or(limits::events_per_thread);
+  const auto room = static_cast<std::int64_t>(all.room.per_thread * limits::full_threads);
+  all.room.left.store(room, relaxed);
+  all.room.sum_below = events_per_thread ? INT64_MIN : room - limits::listed_events;
+  all.room.is_summing.store(false, relaxed);
   all.threads = 0;
   all.next_free = &all.first;
   enrol();
@@ -165,12 +171,17 @@ session_number start_session(std::uint64_t events_per_thread) {
   return all.current;
 }
 
+void expect_every_lock() noexcept {
+  all.room.has_every_lock.store(true, relaxed);
+  with_recorder([](recorder& own) { own.prepare_for_locks(); });
+}
+
 std::optional<logs> stop_session(session_number number) {
   const bool was_inside = mine.is_inside;
-  if (const std::lock_guard lock(all.mutex); all.current != number) return std::nullopt;
+  if (!is_current(number)) return std::nullopt;
   sign_off();
 
-  const inside guard;
+  const muted guard;
   const std::lock_guard lock(all.mutex);
   enabled.store(false, relaxed);
   all.current = 0;
@@ -196,7 +207,11 @@ std::optional<logs> stop_session(session_number number) {
   };
   const std::unique_ptr<slot, decltype(discard)> uncollected(all.first);
 
-  logs result{.start = all.started.cheap, .end = stopped.cheap, .dropped = dropped, .threads = {}};
+  logs result{.start = all.started.cheap,
+              .end = stopped.cheap,
+              .dropped = dropped,
+              .has_every_lock = all.room.has_every_lock.load(relaxed),
+              .threads = {}};
   if (result.end > result.start) {
     const std::chrono::duration<double, std::nano> length = stopped.steady - all.started.steady;
     result.clock_rate = length.count() / static_cast<double>(result.end - result.start);
@@ -211,13 +226,17 @@ std::optional<logs> stop_session(session_number number) {
   return result;
 }
 
-access::access() noexcept {
+access::access(policy how) noexcept {
   if (std::exchange(mine.is_inside, true)) return;
   for (;;) {
     if (mine.place != nullptr) {
       mine.place->lock();
       if (mine.place->session == mine.session) break;
       mine.place->unlock();
+    }
+    if (how == if_enrolled) {
+      mine.is_inside = false;
+      return;
     }
     sign_off_at_thread_exit();
     const std::lock_guard lock(all.mutex);
@@ -229,7 +248,8 @@ access::access() noexcept {
   }
   slot_ = mine.place;
   recorder_ = slot_->owned;
-  if (recorder_ == nullptr) slot_->dropped.add(platform::now());
+  if (recorder_ == nullptr && how == enrolling)
+    slot_->dropped.drop(platform::now(), mine.left_out_by);
 }
 
 access::~access() {
@@ -238,6 +258,7 @@ access::~access() {
   mine.is_inside = false;
 }
 
-session_number access::session() noexcept { return mine.session; }
+muted::muted() noexcept : was_muted_(std::exchange(mine.is_inside, true)) {}
+muted::~muted() { mine.is_inside = was_muted_; }
 
 }  // namespace filch::detail::trace

@@ -16,8 +16,12 @@ namespace filch::detail::trace {
 // Recordings are numbered from 1.
 using session_number = std::uint64_t;
 
-// 0 if a recording is under way already.
-[[nodiscard]] session_number start_session(std::uint64_t events_per_thread);
+// 0 if a recording is under way already. With no `events_per_thread`, brief things are summed so
+// that the events last for any run.
+[[nodiscard]] session_number start_session(std::optional<std::uint64_t> events_per_thread);
+
+// From now on, the locks of the whole process come to `recorder::want_watched_lock`.
+void expect_every_lock() noexcept;
 
 // Nothing if that recording is not under way, as in a forked child.
 [[nodiscard]] std::optional<logs> stop_session(session_number number);
@@ -28,13 +32,15 @@ struct slot;
 // already: that may allocate, and a program's own allocator may use a zone or a mutex.
 class access {
  public:
-  access() noexcept;
+  // Enrolling allocates, and takes the registry's mutex.
+  enum policy : bool { if_enrolled, enrolling };
+
+  explicit access(policy how = enrolling) noexcept;
   ~access();
   access(const access&) = delete;
   access& operator=(const access&) = delete;
 
   [[nodiscard]] recorder* get() const noexcept { return recorder_; }
-  [[nodiscard]] static session_number session() noexcept;
 
  private:
   slot* slot_ = nullptr;
@@ -48,15 +54,6 @@ void with_recorder(const Use& use) noexcept {
   if (locked.get() == nullptr) return;
   FILCH_TRY { use(*locked.get()); }
   FILCH_CATCH_ALL { locked.get()->note_loss(); }
-}
-
-// The same, if the recording is still the one numbered `session`.
-template <class Use>
-void with_recorder_of(session_number session, const Use& use) noexcept {
-  if (session == 0 || !is_on()) return;
-  with_recorder([&](recorder& own) {
-    if (access::session() == session) use(own);
-  });
 }
 
 }  // namespace filch::detail::trace

@@ -3,13 +3,20 @@ target_sources(filch PRIVATE
   trace/buffer.cpp
   trace/hooks.cpp
   trace/json.cpp
+  trace/locate.cpp
+  trace/lock_book.cpp
   trace/mutex.cpp
   trace/profile.cpp
   trace/recorder.cpp
+  trace/recorder_joins.cpp
+  trace/recorder_loops.cpp
   trace/recording.cpp
   trace/session.cpp
+  trace/sites.cpp
   trace/strands.cpp
+  trace/trace_file.cpp
   trace/track.cpp
+  trace/whole_run.cpp
   trace/zone.cpp)
 
 option(FILCH_TRACY "Send zones, thread names and locks to the Tracy profiler" OFF)

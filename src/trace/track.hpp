@@ -18,9 +18,11 @@ struct frame {
   row site = none;
   row detail = none;  // its loop or its chunk
   strand_set after{};
+  row whole_loop = none;  // of a chunk: the loop that ends after it
   row ended_loop = none;  // one whose `next` is this frame's next strand
   row slice = none;
   std::size_t outer_zones = 0;
+  bool has_sums = false;  // and so `after` has moved on, though it is not working
 };
 
 class track {
@@ -47,15 +49,18 @@ class track {
   void gather(strand_set& set);
 
   // These describe the strand under way.
-  void add_tally(const event& tally) noexcept;
-  void add_hold(row site, nanoseconds length);
-  void add_usage(const event& usage) noexcept;
+  void add_tally(const tally& all) noexcept { pending_ = all; }
+  [[nodiscard]] row summed_spawns() const noexcept {
+    return pending_.sums != 0 ? pending_.spawn_site : none;
+  }
+  void set_longest_grain(nanoseconds length) noexcept { longest_grain_ = length; }
 
  private:
   struct zone {
     std::uint64_t key;
     row site;
     row slice;
+    bool is_blocking;
   };
 
   struct open_hold {
@@ -63,17 +68,12 @@ class track {
     std::size_t depth;  // of the frame that took it
   };
 
-  struct totals {
-    std::uint64_t forks = 0;
-    row fork_site = none;
-    nanoseconds saved = 0;
-    nanoseconds lock_wait = 0;
-    nanoseconds asleep = 0;
-    nanoseconds preempted = 0;
-  };
-
   void add_listed_holds(nanoseconds end);
-  void add_strand(nanoseconds end);
+  [[nodiscard]] bool has_work() const noexcept;  // if only interrupted
+  void add_stretch(nanoseconds length);
+  void add_own_code(profile::strand next);
+  void add_sums(profile::strand next);
+  [[nodiscard]] nanoseconds span_in_frame(nanoseconds span) noexcept;
   row add_strand(profile::strand next, strand_set& after);
   void close_zones(std::size_t kept);
 
@@ -82,12 +82,11 @@ class track {
   nanoseconds since_;
   std::vector<frame> frames_;
   std::vector<zone> zones_;
-  totals pending_;
-  std::map<row, nanoseconds> pending_holds_;  // by site
+  tally pending_;
+  nanoseconds longest_grain_ = 0;
+  std::map<row, nanoseconds> pending_holds_;  // by lock
   std::vector<lock_span> coming_holds_;       // the earliest last
   std::vector<open_hold> open_holds_;
-  event last_usage_{step::usage};
-  nanoseconds lock_wait_since_usage_ = 0;
 };
 
 }  // namespace filch::detail::trace

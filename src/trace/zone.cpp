@@ -1,12 +1,13 @@
 #include "filch/zone.hpp"
 
-#include "filch/detail/trace.hpp"
+#include "filch/detail/trace_calls.hpp"
 #include "trace/tracy.hpp"
 
 namespace filch {
 
 zone::zone(std::string_view name, detail::source_line where) noexcept
-    : in_tracy_(detail::trace::to_tracy::begin_zone(name, where)) {
+    : in_tracy_(detail::trace::to_tracy::begin_zone(
+          name, detail::trace::is_address(where) ? detail::source_line{} : where)) {
   using namespace detail::trace;
   if (!is_on()) return;
   const label text{kind::zone, name, where};

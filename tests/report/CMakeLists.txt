@@ -3,7 +3,7 @@ find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 add_executable(planted planted.cpp)
 target_link_libraries(planted PRIVATE filch::filch)
 # So that a trace of it, if saved, names no folder outside the project.
-target_compile_options(planted PRIVATE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+target_compile_options(planted PRIVATE -g1 -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 filch_strict(planted)
 
 set(environment

@@ -57,7 +57,7 @@ saved_trace::saved_trace(const std::string& path) {
   const json file = json::parse(std::ifstream(path));
   const json& timeline = file.at("traceEvents");
   insist(timeline.at(0).at("name") == "filch_trace", "the first event names the format");
-  insist(timeline.at(0).at("args").at("version") == 1, "the version is 1");
+  insist(timeline.at(0).at("args").at("version") == 2, "the version is 2");
   check_nesting(timeline);
   for (const json& each : timeline) ++events[each.value("cat", "")];
 
@@ -76,7 +76,9 @@ saved_trace::saved_trace(const std::string& path) {
                       row[9], row[11], row[12], row[13], row[14], row[5]};
     const std::int64_t start = row[1];
     const std::int64_t length = row[2];
-    insist(next.span >= 0 && next.span <= next.work && next.work <= length, "span, work, length");
+    insist(
+        next.span >= 0 && next.span <= (row[17] >= 2 ? length : next.work) && next.work <= length,
+        "span, work, length");
     insist(std::exchange(free_from.at(row[0]), start + length) <= start, "strands do not overlap");
     insist(start + length <= header["complete_ns"], "strands end where the trace is complete");
     for (const std::size_t earlier : next.after) insist(earlier < strands.size(), "edges go back");

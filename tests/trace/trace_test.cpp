@@ -5,6 +5,7 @@
 #include <fstream>
 #include <functional>
 #include <iterator>
+#include <memory>
 #include <optional>
 #include <random>
 
@@ -404,6 +405,8 @@ TEST_F(Trace, RegionsStartAndStopUnderRunningWork) {
   mutex lock;
   std::atomic<bool> done{false};
   task_group group{workers};
+  const auto finish = [](std::atomic<bool>* flag) { *flag = true; };
+  const std::unique_ptr<std::atomic<bool>, decltype(finish)> even_if_a_check_throws(&done);
   for (int i = 0; i < 2; ++i) {
     group.spawn([&] {
       while (!done) {
@@ -424,7 +427,6 @@ TEST_F(Trace, RegionsStartAndStopUnderRunningWork) {
     record_a_while();
     workers.run([&] { join(record_a_while, [] {}); });
   }
-  done = true;
 }
 
 TEST_F(Trace, ARecordingThatCannotBeMadeWarnsOnce) {

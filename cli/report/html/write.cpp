@@ -23,7 +23,10 @@ json::array each(const Items& items, Convert convert) {
 }
 
 json as_json(const label& id) {
-  return json::object{{"name", printable(id.name)}, {"site", printable(id.site)}};
+  return json::object{{"name", printable(id.name)},
+                      {"site", printable(id.site)},
+                      {"function", printable(id.function)},
+                      {"kind", printable(id.kind)}};
 }
 
 json as_json(const worker& thread) {
@@ -36,11 +39,10 @@ json as_json(const worker& thread) {
 }
 
 json as_json(const lock_use& lock) {
-  return json::object{{"id", as_json(lock.id)},
-                      {"wait", lock.wait},
-                      {"hold", lock.hold},
-                      {"acquisitions", lock.acquisitions},
-                      {"contended", lock.contended}};
+  return json::object{{"id", as_json(lock.id)},      {"wait", lock.wait},
+                      {"hold", lock.hold},           {"acquisitions", lock.acquisitions},
+                      {"contended", lock.contended}, {"kind", printable(lock.kind)},
+                      {"hasHolds", lock.has_holds}};
 }
 
 json as_json(const prediction& point) {
@@ -52,7 +54,12 @@ json as_json(const finding& found) {
                       {"loss", found.loss},
                       {"title", printable(found.title)},
                       {"evidence", printable(found.evidence)},
-                      {"advice", printable(found.advice)}};
+                      {"advice", printable(found.advice)},
+                      {"bars", json::array(found.bars.begin(), found.bars.end())}};
+}
+
+json as_json(const work_growth& site) {
+  return json::object{{"id", as_json(site.id)}, {"few", site.few}, {"many", site.many}};
 }
 
 json as_json(const analysis& found) {
@@ -71,7 +78,15 @@ json as_json(const analysis& found) {
       {"locks", each(found.locks, convert)},
       {"curve", each(found.curve, convert)},
       {"findings", each(found.findings, convert)},
-      {"notes", each(found.notes, printable)}};
+      {"busyCores", found.busy_cores},
+      {"caveats", each(found.caveats, printable)},
+      {"verdict", std::string{verdict_names[static_cast<std::size_t>(found.verdict)]}},
+      {"summary", printable(found.summary)},
+      {"comparedThreads", found.compared_threads ? json{*found.compared_threads} : json{}},
+      {"growth", each(found.growth, convert)},
+      {"mostSpeedup", found.most_speedup},
+      {"curveTitle", found.curve_title},
+      {"curveNote", found.curve_note}};
 }
 
 void put(std::FILE* out, std::string_view text) { std::fwrite(text.data(), 1, text.size(), out); }

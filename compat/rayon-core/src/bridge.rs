@@ -64,8 +64,13 @@ unsafe extern "C" {
     pub fn filch_rayon_borrow_index(pool: &Pool, body: CallbackWith, data: Data);
 
     /// For a thread that holds an index: puts its stack of forks in use, with room for one, and calls
-    /// `body` with the address of the thread-local that points to the stack in use.
-    pub fn filch_rayon_with_forks(pool: &Pool, body: CallbackWith, data: Data);
+    /// `body` with the address of the thread-local that points to the stack in use. `site` names
+    /// the first fork in a recording, and is never called.
+    pub fn filch_rayon_with_forks(pool: &Pool, site: Callback, body: CallbackWith, data: Data);
+    /// Shows a recording the call stack of a join that another thread may begin.
+    pub safe fn filch_rayon_note_join(site: Callback);
+    /// Whether a recording of one thread wants the present closure to act as though stolen.
+    pub safe fn filch_rayon_wants_split() -> bool;
     /// Offers a call of `run` with `job`, on the stack in use. Returns its depth, or `usize::MAX` if
     /// there is no room.
     pub fn filch_rayon_fork(forks: *mut ForkStack, job: *mut Job, run: Callback) -> usize;

@@ -1,4 +1,4 @@
-use crate::bridge::{self, Data, ForkStack, Job};
+use crate::bridge::{self, Callback, Data, ForkStack, Job};
 use crate::call::{self, Panic};
 use crate::registry::{self, Registry};
 use std::cell::Cell;
@@ -22,10 +22,11 @@ impl FnContext {
         }
     }
 
-    /// Whether the closure was stolen, or the join was called from outside the pool.
+    /// Whether the closure was stolen, or the join was called from outside the pool. While a pool
+    /// of one thread is recorded it may be true regardless, so that iterators split further.
     #[inline]
     pub fn migrated(&self) -> bool {
-        self.migrated
+        self.migrated || bridge::filch_rayon_wants_split()
     }
 }
 
@@ -156,9 +157,12 @@ where
         unreachable!("nothing was forked")
     };
     let (mut a, mut b, mut first, mut second) = (Some(a), Some(b), None, None);
+    let site: Callback = Fork::<B, RB>::run_taken;
+    bridge::filch_rayon_note_join(site);
     registry::with_current(|registry| {
         join_in(
             registry,
+            site,
             &mut |context| first = a.take().map(|a| a(context)),
             &mut |context| second = b.take().map(|b| b(context)),
         );
@@ -168,7 +172,7 @@ where
 
 type Erased<'a> = &'a mut (dyn FnMut(FnContext) + Send);
 
-fn join_in(registry: &Registry, a: Erased<'_>, b: Erased<'_>) {
+fn join_in(registry: &Registry, site: Callback, a: Erased<'_>, b: Erased<'_>) {
     registry.run(|is_from_outside| {
         let both = |in_use: Data| {
             let in_use = in_use.cast_const().cast();
@@ -186,7 +190,7 @@ fn join_in(registry: &Registry, a: Erased<'_>, b: Erased<'_>) {
         };
         // SAFETY: inside `run` this thread holds an index. The callback is called before it returns.
         call::inside(both, |f, data| unsafe {
-            bridge::filch_rayon_with_forks(registry.pool(), f, data)
+            bridge::filch_rayon_with_forks(registry.pool(), site, f, data)
         });
     });
 }

@@ -36,16 +36,17 @@ inline void check(filch_status status) {
   if (status != FILCH_OK) std::terminate();
 }
 
+// These two keep frames of their own, by which a recording knows a standard algorithm.
+
 template <class Left, class Right>
-void both(Left left, Right right) {
+[[gnu::noinline]] void both(Left left, Right right) {
   standard::check(filch_join(&call<Left>, &left, &call<Right>, &right));
 }
 
 // Calls `body(begin, end)` on slices of [0, size), which are cut at multiples of `grain`.
 template <class Body>
-void each_slice(offset size, Body body, offset grain = 1) {
-  const filch_loop_options options{sizeof options, "a standard algorithm", FILCH_SCHEDULE_ADAPTIVE,
-                                   grain, 0};
+[[gnu::noinline]] void each_slice(offset size, Body body, offset grain = 1) {
+  const filch_loop_options options{sizeof options, nullptr, FILCH_SCHEDULE_ADAPTIVE, grain, 0};
   standard::check(filch_parallel_for_slices(0, size, &call<Body, offset, offset>, &body, &options));
 }
 

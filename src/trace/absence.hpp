@@ -1,0 +1,72 @@
+// The time that a thread spends off its core, and whether it chose to.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <optional>
+#include <utility>
+
+#include "platform/usage.hpp"
+#include "trace/limits.hpp"
+
+namespace filch::detail::trace {
+
+struct absence {
+  nanoseconds asleep = 0;
+  nanoseconds preempted = 0;
+};
+
+// Belongs to the thread that made it.
+class absence_meter {
+ public:
+  // Since it was made, as of the last reading.
+  [[nodiscard]] platform::thread_usage used() const noexcept {
+    return {last_.cpu - first_.cpu, last_.voluntary_switches - first_.voluntary_switches,
+            last_.forced_switches - first_.forced_switches};
+  }
+
+  // `lock_wait` is the time since the last reading that is accounted for already.
+  void read(nanoseconds lock_wait) noexcept {
+    const platform::thread_usage before = std::exchange(last_, platform::usage_of_this_thread());
+    const clock::time_point now = clock::now();
+    const std::chrono::nanoseconds passed = now - std::exchange(read_at_, now);
+    const nanoseconds absent = passed.count() - (last_.cpu - before.cpu);
+    if (last_.cpu == before.cpu || absent < limits::least_absence) return;
+
+    const auto queued_before = std::exchange(queued_, platform::time_queued_for_a_core());
+    const nanoseconds unexplained = std::max<nanoseconds>(absent - lock_wait, 0);
+    nanoseconds preempted = unexplained;
+    if (last_.voluntary_switches != before.voluntary_switches) {
+      const bool was_forced = last_.forced_switches != before.forced_switches;
+      if (queued_ && queued_before) {
+        preempted = std::clamp<nanoseconds>(*queued_ - *queued_before, 0, unexplained);
+      } else if (!was_forced || lock_wait == 0) {
+        preempted = 0;
+      }
+    }
+    owed_.preempted += preempted;
+    owed_.asleep += unexplained - preempted;
+  }
+
+  // What to charge to a stretch of this length. A long absence lies in the stretch that ends with
+  // its reading. Brief ones lie in earlier stretches, so later ones are charged in their place.
+  [[nodiscard]] absence take(nanoseconds length) noexcept {
+    absence part;
+    owed_.preempted -= part.preempted = std::min(owed_.preempted, length);
+    owed_.asleep -= part.asleep = std::min(owed_.asleep, length - part.preempted);
+    return part;
+  }
+
+  void forget() noexcept { owed_ = {}; }
+
+ private:
+  using clock = std::chrono::steady_clock;
+
+  std::optional<nanoseconds> queued_ = platform::time_queued_for_a_core();
+  platform::thread_usage first_ = platform::usage_of_this_thread();
+  platform::thread_usage last_ = first_;
+  clock::time_point read_at_ = clock::now();
+  absence owed_;
+};
+
+}  // namespace filch::detail::trace
