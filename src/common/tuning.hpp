@@ -1,5 +1,5 @@
 // Every tuning constant. None affects correctness. The costs cited are rough, and are those of the
-// machine in docs/performance.md.
+// machine in docs/performance.md. A threshold that weighs one of those costs is derived from it.
 #pragma once
 
 #include <cstddef>
@@ -12,11 +12,21 @@ namespace filch::detail::tuning {
 inline constexpr nanoseconds microsecond = 1'000;
 inline constexpr nanoseconds millisecond = 1'000'000;
 
+// ---- Costs
+
+// A cache line's way to another core and back. Moving a task to a thief costs about one.
+inline constexpr nanoseconds round_trip = 250;
+// What a park, or a wake, costs the thread that does it. No spin is shorter.
+inline constexpr nanoseconds wake_cost = 10 * microsecond;
+// How much later the woken thread arrives.
+inline constexpr nanoseconds wake_delay = 50 * microsecond;
+// A yield that finds no other thread to run takes less. A wait for a peer spins for this long
+// before it yields.
+inline constexpr nanoseconds yield_cost = 3 * microsecond;
+
 // ---- Sleeping
 
-// A park and its wake cost the two threads about 15 us, and the wake arrives some 50 us late.
-inline constexpr nanoseconds shortest_spin = 10 * microsecond;
-inline constexpr nanoseconds longest_spin = 100 * microsecond;
+inline constexpr nanoseconds longest_spin = 2 * wake_delay;
 // A team, or a loop, is held up by any member that must be woken. So those may spin for longer: in
 // a loop's case, for this many times as long as their last share took.
 inline constexpr nanoseconds longest_team_spin = 500 * microsecond;
@@ -27,7 +37,7 @@ inline constexpr nanoseconds spare_lifetime = 500 * millisecond;
 inline constexpr nanoseconds worker_lifetime = 5'000 * millisecond;
 
 // A caller that drops in for less than the cost of a park and a wake displaces nobody.
-inline constexpr nanoseconds surplus_grace = 20 * microsecond;
+inline constexpr nanoseconds surplus_grace = 2 * wake_cost;
 
 // A refusal costs system calls too. While other threads run, ask no more often than this.
 inline constexpr nanoseconds refusal_pause = millisecond;
@@ -47,56 +57,44 @@ inline constexpr nanoseconds brief_search = 5 * microsecond;
 // In a pool that is never idle, the board is swept at most this often: about 0.2% of its time.
 inline constexpr nanoseconds sweep_period = 2 * millisecond;
 
-// ---- Waiting for peers
-
-// A peer on a core of its own has often come by now. After that, it may be waiting for this core.
-inline constexpr nanoseconds pause_before_yield = 3 * microsecond;
-// A yield that finds no other thread to run takes about 1 us.
-inline constexpr nanoseconds idle_yield = 3 * microsecond;
-
 // ---- Stealing
 
-// A look costs the victim a cache miss, a steal several, and each task that moves two or three. A
-// thief whose recent steals ran for less time than that doubles its pause between looks.
-inline constexpr nanoseconds steal_cost = microsecond;
-inline constexpr nanoseconds task_move_cost = 250;
-inline constexpr nanoseconds most_steal_profit = 10 * microsecond;
+// A look costs the victim a cache miss, and a steal several. A thief whose recent steals ran for
+// less time than they cost doubles its pause between looks.
+inline constexpr nanoseconds steal_cost = 4 * round_trip;
+inline constexpr nanoseconds most_steal_profit = 10 * steal_cost;
 inline constexpr nanoseconds shortest_patience = 200;
 inline constexpr nanoseconds longest_patience = 25 * microsecond;
 
-// Enough tasks for those of half a microsecond to show a profit.
-inline constexpr std::size_t sample_batch = 4;
+// Enough tasks for those of two round trips each to repay a steal.
+inline constexpr std::size_t sample_batch = steal_cost / round_trip;
 
 // A heavy fence costs every running thread about 3 us, so wait half as long as that adds up to for
 // the owner to answer.
 inline constexpr nanoseconds force_delay_per_thread = 1'500;
 // A thread whose forks are too brief to steal then loses about 1% to requests.
-inline constexpr nanoseconds longest_request_pause = 50 * microsecond;
+inline constexpr nanoseconds longest_request_pause = 50 * steal_cost;
 
 // Victims in one look, so that its cost does not grow with the pool.
-inline constexpr std::size_t callers_per_look = 4;
 inline constexpr std::size_t threads_per_look = 8;
+inline constexpr std::size_t callers_per_look = threads_per_look / 2;
 
 // How many threads of a pool favour the callers at any time.
 inline constexpr std::size_t thieves_per_caller = 8;
 // As `threads_per_look`, for a thread that has work, and looks only for more urgent work.
 inline constexpr std::size_t victims_per_glance = 3;
 // How many of the nearest threads a thief considers before any other.
-inline constexpr std::size_t neighbours_per_look = 32;
+inline constexpr std::size_t neighbours_per_look = 4 * threads_per_look;
 
 // Pieces of work between two fair turns, at which the oldest task of some caller comes first.
 inline constexpr unsigned fairness_period = 64;
-// Turns between two at which that of any worker does: from the least to the most.
+// Turns between two at which that of any worker does: from the least to the most. A waiter that
+// could not give so many turns leaves its work to a thread that can.
 inline constexpr std::size_t least_deep_period = 4;
-inline constexpr std::size_t most_deep_period = 256;
-// After this many turns that a waiter could not give, it leaves its work to a thread that can.
-inline constexpr unsigned turns_declined = 256;
+inline constexpr std::size_t most_turns_passed = 256;
 
-// Reading this many queued tasks is quicker than keeping an index of them.
-inline constexpr std::size_t unindexed_tasks = 64;
-
-// A task that was cancelled, or run by `get`, stays queued. Purge when half are, but not for a few.
-inline constexpr std::size_t spent_tasks_kept = 32;
+// Reading this many queued tasks is quicker than keeping an index of them, or purging spent ones.
+inline constexpr std::size_t short_queue = 64;
 
 // How many tasks a worker counts on their latch at once, when it runs out of credit.
 inline constexpr std::uint64_t credit_batch = 32;
@@ -106,22 +104,21 @@ inline constexpr std::uint64_t credit_batch = 32;
 // A look for higher work costs a few cache misses.
 inline constexpr nanoseconds priority_check = 10 * microsecond;
 
-// Work that has paused for higher work this long runs for a turn anyway. So it gets a tenth of a
+// Work that has long paused for higher work runs for a turn anyway. So it gets a tenth of a
 // thread, and a lock that it holds is released in the end.
-inline constexpr nanoseconds longest_pause = 9 * millisecond;
 inline constexpr nanoseconds turn_after_pause = millisecond;
+inline constexpr nanoseconds longest_pause = 9 * turn_after_pause;
 
 // ---- Loops
 
-// Handing out a share and collecting it takes about three cache-line round trips: 350 ns at best.
-inline constexpr nanoseconds worth_sharing = 750;
-inline constexpr nanoseconds least_share = 1'500;
-// Taking a unit from a counter that another thread uses too takes about one round trip.
-inline constexpr nanoseconds worth_dealing = 150;
+// What it takes to hand out a share and collect it.
+inline constexpr nanoseconds worth_sharing = 3 * round_trip;
+inline constexpr nanoseconds least_share = 2 * worth_sharing;
+// Taking a unit from a counter that another thread uses too brings its line one way.
+inline constexpr nanoseconds worth_dealing = round_trip / 2;
 // An awake worker has claimed an offer by now, and often finished it. Asking sooner would slow it.
-inline constexpr nanoseconds claim_time = 500;
-// The waker pays about 7 us, and the worker arrives some 50 us later.
-inline constexpr nanoseconds worth_waking = 60 * microsecond;
+inline constexpr nanoseconds claim_time = 2 * round_trip;
+inline constexpr nanoseconds worth_waking = wake_cost + wake_delay;
 
 // Shorter than this, a loop gets one thread for each `least_share`, and no more than the cores.
 inline constexpr nanoseconds brief_loop = 4 * worth_waking;
@@ -133,7 +130,7 @@ inline constexpr nanoseconds most_savings = 8 * millisecond;
 
 // A chunk costs about 40 ns of forking and timing. The longest bounds how late a stop is seen.
 inline constexpr nanoseconds shortest_chunk = 2 * microsecond;
-inline constexpr nanoseconds longest_chunk = 20 * microsecond;
+inline constexpr nanoseconds longest_chunk = 10 * shortest_chunk;
 inline constexpr std::uint64_t chunk_growth = 4;
 
 // Cost hidden in 1% of a range still spans five chunks on two threads.

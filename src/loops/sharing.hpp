@@ -60,7 +60,7 @@ class sharing_ledger {
 
   // One for each power of four, so that longer loops do not pay for shorter ones.
   [[nodiscard]] account& for_cost(nanoseconds cost) noexcept {
-    const auto multiple = static_cast<std::uint64_t>(cost / (2 * tuning::worth_sharing));
+    const auto multiple = static_cast<std::uint64_t>(cost / tuning::least_share);
     const auto power = static_cast<std::size_t>(std::bit_width(multiple) + 1) / 2;
     return accounts_[std::min(power, accounts_.size() - 1)];
   }

@@ -37,7 +37,7 @@ queued_task task_queue::selective_pop(std::size_t deque, const latch& goal) noex
     return is_there ? tasks.remove(position).value_or(queued_task{}) : queued_task{};
   };
 
-  if (tasks.size() <= tuning::unindexed_tasks || !update_index(deque)) {
+  if (tasks.size() <= tuning::short_queue || !update_index(deque)) {
     if (!positions.empty()) positions = position_index();
     pushes_indexed_[deque] = pushes_[deque] - static_cast<std::uint32_t>(tasks.size());
     for (std::uint32_t depth = 1; depth <= tasks.size(); ++depth) {

@@ -174,7 +174,7 @@ FILCH_NOINLINE queued_task selective_pop(worker& me, const latch& goal) noexcept
 FILCH_NOINLINE void note_spent(worker& me, worker& owner) noexcept {
   worker& holder = owner.tasks.size() > me.tasks.size() ? owner : me;
   const std::size_t spent = holder.spent_tasks.load(relaxed) + 1;
-  const bool is_due = spent > std::max(holder.tasks.size() / 2, tuning::spent_tasks_kept);
+  const bool is_due = spent > std::max(holder.tasks.size(), tuning::short_queue) / 2;
   holder.spent_tasks.store(is_due ? 0 : spent, relaxed);
   if (!is_due) return;
   for (task_deque& tasks : holder.tasks.deques()) {

@@ -11,6 +11,9 @@ namespace filch::detail {
 // Spins for long only while recent waits were short enough for spinning to have paid.
 class spin_budget {
  public:
+  spin_budget() = default;
+  explicit constexpr spin_budget(nanoseconds ceiling) noexcept : ceiling_(ceiling) {}
+
   [[nodiscard]] nanoseconds get() const noexcept { return std::min(budget_, ceiling_); }
 
   // A loop is held up by a thread that must be woken. So the share of one that the thread has just
@@ -23,12 +26,12 @@ class spin_budget {
   // After a spin that ran out. `gap` is the whole wait, the wake's delay included.
   void learn(nanoseconds gap) noexcept {
     const bool was_near = gap < ceiling_ + tuning::longest_spin;
-    budget_ = std::max(was_near ? 2 * gap : get() / 2, tuning::shortest_spin);
+    budget_ = std::max(was_near ? 2 * gap : get() / 2, tuning::wake_cost);
   }
 
  private:
-  nanoseconds budget_ = tuning::longest_spin / 2;
   nanoseconds ceiling_ = tuning::longest_spin;
+  nanoseconds budget_ = ceiling_ / 2;
 };
 
 // The pause between a thief's looks.
@@ -47,7 +50,7 @@ class patience {
   void learn(nanoseconds work_took, std::size_t tasks_moved) noexcept {
     work_took -= std::min(work_took, std::exchange(no_gain_, 0));
     const nanoseconds cost =
-        tuning::steal_cost + tuning::task_move_cost * static_cast<nanoseconds>(tasks_moved);
+        tuning::steal_cost + tuning::round_trip * static_cast<nanoseconds>(tasks_moved);
     profit_ = std::clamp<nanoseconds>(profit_ + work_took - cost, 0, tuning::most_steal_profit);
     pause_ =
         profit_ > 0 ? tuning::shortest_patience : std::min(2 * pause_, tuning::longest_patience);

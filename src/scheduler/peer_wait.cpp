@@ -2,51 +2,47 @@
 // with, so all that matters is to stay out of that thread's way.
 #include "filch/wait_until.hpp"
 
-#include <algorithm>
 #include <optional>
+#include <utility>
 
+#include "scheduler/learning.hpp"
 #include "scheduler/scheduler.hpp"
 
 namespace filch {
 namespace detail {
 namespace {
 
-struct peer_record {
-  nanoseconds budget = tuning::longest_team_spin / 2;
-};
-
 // The gaps between a team's calls say nothing about the waits inside them.
-constinit thread_local peer_record at_work, at_rest;
+constinit thread_local spin_budget at_work{tuning::longest_team_spin};
+constinit thread_local spin_budget at_rest{tuning::longest_team_spin};
 constinit thread_local bool shares_core = false;  // its last yield ran another thread
 
-void wait_for_peers(const void* key, function_ref<bool&> check, peer_record& record,
+void wait_for_peers(const void* key, function_ref<bool&> check, spin_budget& budget,
                     lent_slots::reason why) {
   bool is_done = false;
   const auto look = [&] { return check(is_done), is_done; };
   const nanoseconds since = platform::now();
   nanoseconds waited = 0;
-  for (; !shares_core && waited < tuning::pause_before_yield && waited >= 0;
+  for (; !shares_core && waited < tuning::yield_cost && waited >= 0;
        waited = platform::now() - since) {
     platform::relax();
     if (look()) return;
   }
   std::optional<lent_slots> lent;
   const worker* const me = context::current();
-  while (waited < record.budget && waited >= 0) {
+  while (waited < budget.get() && waited >= 0) {
     if (!lent && me != nullptr && me->pool.sleep.may_have_work()) {
       lent.emplace(why);
     }
     platform::yield();
     const nanoseconds before = std::exchange(waited, platform::now() - since);
-    shares_core = waited - before > tuning::idle_yield;
+    shares_core = waited - before > tuning::yield_cost;
     if (look()) return;
   }
   if (!lent) lent.emplace(why);
   // The fence is the partner of that in `notify_all`, since the condition's loads may be relaxed.
   event_count_for(key).park_until([&] { return full_fence(), look(); });
-  const nanoseconds gap = platform::now() - since;
-  record.budget = std::clamp(gap < tuning::longest_team_spin ? 2 * gap : record.budget / 2,
-                             tuning::shortest_spin, tuning::longest_team_spin);
+  budget.learn(platform::now() - since);
 }
 
 }  // namespace

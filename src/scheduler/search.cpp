@@ -140,7 +140,7 @@ FILCH_NOINLINE found_work search::take_turn() noexcept {
   const bool is_draining = size != 0 && size < memory.least_backlog;
   memory.least_backlog = size == 0 ? SIZE_MAX : size - growth;
 
-  const auto period = std::min(tuning::least_deep_period + growth, tuning::most_deep_period);
+  const auto period = std::min(tuning::least_deep_period + growth, tuning::most_turns_passed);
   if (!is_draining && ++memory.turns >= period) {
     memory.turns = 0;
     if (const found_work found = oldest_task(memory.everyone, index_set::all)) return found;

@@ -131,7 +131,7 @@ class waiter {
         give_way(*me_);
       }
       // Tasks that it may not run have long been waiting for its slot.
-      if (search_->turns_declined() > tuning::turns_declined &&
+      if (search_->turns_declined() > tuning::most_turns_passed &&
           me_->pool.sleep.can_replace_thread()) [[unlikely]] {
         terms_.wanted = {};
         break;
@@ -164,7 +164,7 @@ class waiter {
   // False if the spin ran out with the latch shut and nothing run.
   bool spin() noexcept {
     const bool may_steal = me_ != nullptr && terms_.wanted.forks_of != nullptr;
-    const nanoseconds budget = me_ != nullptr ? me_->wait_spin.get() : tuning::shortest_spin;
+    const nanoseconds budget = me_ != nullptr ? me_->wait_spin.get() : tuning::wake_cost;
     const auto pause = [&](nanoseconds spun) { return search_ ? search_->pause_after(spun) : 0; };
     since_ = platform::now();
     // A host's callers hand over every call. On a busy machine each yield would cost a time slice.

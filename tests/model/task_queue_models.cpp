@@ -106,7 +106,7 @@ MODEL(task_queue, selective_pop, brief) {
 
 // So many tasks that the owner keeps an index of them, and that thieves take full batches.
 MODEL(task_queue, selective_pop_by_index, few) {
-  race_selective_pops(detail::tuning::unindexed_tasks + static_cast<std::size_t>(choose(40)));
+  race_selective_pops(detail::tuning::short_queue + static_cast<std::size_t>(choose(40)));
 }
 
 MODEL(task_queue, hand_off, brief) {

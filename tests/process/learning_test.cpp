@@ -39,10 +39,18 @@ TEST(SpinBudget, BridgesOnlyTheGapsThatItsShareIsWorth) {
     return budget.get();
   };
   EXPECT_GT(spin_after(35 * microsecond, 300 * microsecond), 300 * microsecond);
-  EXPECT_EQ(spin_after(2 * microsecond, 300 * microsecond), tuning::shortest_spin);
+  EXPECT_EQ(spin_after(2 * microsecond, 300 * microsecond), tuning::wake_cost);
   EXPECT_EQ(spin_after(0, 80 * microsecond), tuning::longest_spin);
   EXPECT_EQ(spin_after(time_slice, 550 * microsecond), tuning::longest_team_spin);
-  EXPECT_EQ(spin_after(time_slice, millisecond), tuning::shortest_spin);
+  EXPECT_EQ(spin_after(time_slice, millisecond), tuning::wake_cost);
+}
+
+TEST(SpinBudget, ForATeamRecoversAtOnceFromLongGaps) {
+  spin_budget budget(tuning::longest_team_spin);
+  for (int miss = 0; miss < 10; ++miss) budget.learn(time_slice);
+  EXPECT_EQ(budget.get(), tuning::wake_cost);
+  budget.learn(300 * microsecond);
+  EXPECT_EQ(budget.get(), tuning::longest_team_spin);
 }
 
 }  // namespace
