@@ -80,9 +80,15 @@ nanoseconds dispatch(loop& work, const loop_options& options, bool is_even, void
                       {chunk_sizes(whole.size(), threads, unit_cost, is_even), members, how});
   }
   const std::optional<waking> wakes = worth_of_sharing(me, work, how, whole.size(), unit_cost);
-  if (!wakes) return solo(me, work, threads, how).run(result);
-
   const auto expected = static_cast<nanoseconds>(cost);
+  if (!wakes) {
+    const nanoseconds worked = solo(me, work, threads, how).run(result);
+    if (worked - expected >= tuning::brief_loop) [[unlikely]] {
+      loop_ledger.for_cost(expected).record_stall_alone(worked - expected);
+    }
+    return worked;
+  }
+
   const auto useful = static_cast<std::size_t>(expected / tuning::least_share) + 2;
   const std::uint16_t members = team_size(me, work, cost, std::min<std::size_t>(threads, useful));
   const nanoseconds start = platform::now();

@@ -52,6 +52,12 @@ class sharing_ledger {
       most_debt_ = std::min(4 * most_debt_, tuning::most_savings);
     }
 
+    // For a loop that ran alone and still lost this much time. Where the caller is preempted too,
+    // stalls are no argument against sharing, which may then lose as much before it stops again.
+    void record_stall_alone(nanoseconds lost) noexcept {
+      if (balance_ <= 0) balance_ = std::min(lost, tuning::most_savings);
+    }
+
    private:
     static constexpr nanoseconds trial = tuning::worth_waking;  // enough to see a sleeper arrive
     nanoseconds balance_ = trial;

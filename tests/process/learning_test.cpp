@@ -31,6 +31,18 @@ TEST(SharingLedger, OneStallIsSoonForgivenAndARunOfThemIsNot) {
   }
 }
 
+TEST(SharingLedger, AStallAloneEndsTheDebtAndBuysNoMoreThanItLost) {
+  sharing_ledger::account account;
+  for (int stall = 0; stall < 4; ++stall) time_alone_after_a_stall(account);
+  account.record(-time_slice);
+  account.record_stall_alone(10 * loop_time);
+  for (int loop = 0; loop < 10; ++loop) {
+    EXPECT_TRUE(account.allows(loop_time));
+    account.record(-loop_time);
+  }
+  EXPECT_FALSE(account.allows(loop_time));
+}
+
 TEST(SpinBudget, BridgesOnlyTheGapsThatItsShareIsWorth) {
   const auto spin_after = [](nanoseconds share, nanoseconds gap) {
     spin_budget budget;
