@@ -14,7 +14,8 @@ inline constexpr nanoseconds millisecond = 1'000'000;
 
 // ---- Costs
 
-// A cache line's way to another core and back. Moving a task to a thief costs about one.
+// A cache line's way to another core and back. It costs about one to move a task to a thief, or to
+// take a unit from a counter that another thread uses too.
 inline constexpr nanoseconds round_trip = 250;
 // What a park, or a wake, costs the thread that does it. No spin is shorter.
 inline constexpr nanoseconds wake_cost = 10 * microsecond;
@@ -114,8 +115,6 @@ inline constexpr nanoseconds longest_pause = 9 * turn_after_pause;
 // What it takes to hand out a share and collect it.
 inline constexpr nanoseconds worth_sharing = 3 * round_trip;
 inline constexpr nanoseconds least_share = 2 * worth_sharing;
-// Taking a unit from a counter that another thread uses too brings its line one way.
-inline constexpr nanoseconds worth_dealing = round_trip / 2;
 // An awake worker has claimed an offer by now, and often finished it. Asking sooner would slow it.
 inline constexpr nanoseconds claim_time = 2 * round_trip;
 inline constexpr nanoseconds worth_waking = wake_cost + wake_delay;

@@ -16,7 +16,7 @@ inline std::optional<waking> worth_of_sharing(worker& me, const loop& work, divi
   const float cost = unit_cost * static_cast<float>(units);
   if (cost < tuning::worth_sharing || !work.repays_totals(cost, 1)) return std::nullopt;
   if (cost >= tuning::brief_loop) return waking::anybody;
-  if (how == division::units && unit_cost < tuning::worth_dealing) return std::nullopt;
+  if (how == division::units && unit_cost < tuning::round_trip) return std::nullopt;
 
   const auto time = static_cast<nanoseconds>(cost);
   if (!loop_ledger.for_cost(time).allows(time)) return std::nullopt;
