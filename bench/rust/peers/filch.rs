@@ -1,27 +1,9 @@
 //! filch's own crate. The session runs inside the pool, as Rayon's does.
 
-use filch_bench::{Body, Join, Plan, export_peer};
+use filch_bench::{Body, Plan, export_peer, unscoped_join};
 use filch_crate::{self as filch, Loop};
 
-struct Peer;
-
-impl Join for Peer {
-    type Scope<'a> = ();
-
-    fn root(body: impl FnOnce(&mut Self::Scope<'_>) -> u64 + Send) -> u64 {
-        body(&mut ())
-    }
-
-    #[inline(always)]
-    fn join(
-        _: &mut Self::Scope<'_>,
-        left: impl FnOnce(&mut Self::Scope<'_>) -> u64 + Send,
-        right: impl FnOnce(&mut Self::Scope<'_>) -> u64 + Send,
-    ) -> u64 {
-        let (a, b) = filch::join(move || left(&mut ()), move || right(&mut ()));
-        a + b
-    }
-}
+unscoped_join!(Peer, filch::join);
 
 /// Only a loop with the standard plan has a sum to return.
 fn sum_slices(plan: Plan, n: usize, body: Body) -> f32 {

@@ -1,28 +1,10 @@
 //! Rayon. The session runs inside the pool, so no call pays for getting in.
 
-use filch_bench::{Body, Join, Plan, band, export_peer};
+use filch_bench::{Body, Plan, band, export_peer, unscoped_join};
 use rayon::prelude::*;
 use std::ops::Range;
 
-struct Peer;
-
-impl Join for Peer {
-    type Scope<'a> = ();
-
-    fn root(body: impl FnOnce(&mut Self::Scope<'_>) -> u64 + Send) -> u64 {
-        body(&mut ())
-    }
-
-    #[inline(always)]
-    fn join(
-        _: &mut Self::Scope<'_>,
-        left: impl FnOnce(&mut Self::Scope<'_>) -> u64 + Send,
-        right: impl FnOnce(&mut Self::Scope<'_>) -> u64 + Send,
-    ) -> u64 {
-        let (a, b) = rayon::join(move || left(&mut ()), move || right(&mut ()));
-        a + b
-    }
-}
+unscoped_join!(Peer, rayon::join);
 
 fn halve(all: Range<usize>) -> (Range<usize>, Option<Range<usize>>) {
     if all.len() < 2 {

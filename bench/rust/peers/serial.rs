@@ -1,25 +1,13 @@
 //! No scheduler: what the Rust compiler makes of the same recursions.
 
-use filch_bench::{Join, Unsupported, export_peer};
+use filch_bench::{Unsupported, export_peer, unscoped_join};
 
-struct Peer;
-
-impl Join for Peer {
-    type Scope<'a> = ();
-
-    fn root(body: impl FnOnce(&mut Self::Scope<'_>) -> u64 + Send) -> u64 {
-        body(&mut ())
-    }
-
-    #[inline(always)]
-    fn join(
-        scope: &mut Self::Scope<'_>,
-        left: impl FnOnce(&mut Self::Scope<'_>) -> u64 + Send,
-        right: impl FnOnce(&mut Self::Scope<'_>) -> u64 + Send,
-    ) -> u64 {
-        left(scope) + right(scope)
-    }
+#[inline(always)]
+fn in_turn(left: impl FnOnce() -> u64, right: impl FnOnce() -> u64) -> (u64, u64) {
+    (left(), right())
 }
+
+unscoped_join!(Peer, in_turn);
 
 fn enter(_threads: usize, session: impl FnOnce()) {
     session();

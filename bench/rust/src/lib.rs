@@ -55,6 +55,32 @@ pub trait Join {
     ) -> u64;
 }
 
+/// Defines `$peer`, a [`Join`] by a function that takes two closures and returns both results.
+#[macro_export]
+macro_rules! unscoped_join {
+    ($peer:ident, $join:path) => {
+        struct $peer;
+
+        impl $crate::Join for $peer {
+            type Scope<'a> = ();
+
+            fn root(body: impl FnOnce(&mut Self::Scope<'_>) -> u64 + Send) -> u64 {
+                body(&mut ())
+            }
+
+            #[inline(always)]
+            fn join(
+                _: &mut Self::Scope<'_>,
+                left: impl FnOnce(&mut Self::Scope<'_>) -> u64 + Send,
+                right: impl FnOnce(&mut Self::Scope<'_>) -> u64 + Send,
+            ) -> u64 {
+                let (a, b) = $join(move || left(&mut ()), move || right(&mut ()));
+                a + b
+            }
+        }
+    };
+}
+
 /// Stands in for what a peer does not offer.
 pub struct Unsupported;
 
