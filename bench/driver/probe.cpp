@@ -19,7 +19,6 @@
 namespace {
 
 constexpr int trips = 4'000;
-constexpr int locked_instructions = 50'000;
 constexpr std::size_t control_steps = 2'000'000;
 
 std::vector<std::size_t> allowed_cpus() {
@@ -111,12 +110,6 @@ int main(int argc, char** argv) {
     ball.await(2 * trips + 2);
   });
   const double alone = nanoseconds(compute);
-  const double locked = nanoseconds([] {
-    static std::atomic<int> word;
-    for (int i = 0; i < locked_instructions; ++i) word.fetch_add(1);
-  });
-  std::cout << nlohmann::json{{"trip_ns", travel / trips},
-                              {"locked_ns", locked / locked_instructions},
-                              {"control", 2 * alone / together}}
+  std::cout << nlohmann::json{{"trip_ns", travel / trips}, {"control", 2 * alone / together}}
             << '\n';
 }

@@ -86,7 +86,7 @@ class Field:
 
     def probe(self) -> Probe:
         if not self._settings.timed:
-            return Probe(trip_ns=nan, locked_ns=nan, control=nan)
+            return Probe(trip_ns=nan, control=nan)
         for process in self._neighbours:
             process.pause()
         state = probe(self._settings.bin_dir / "probe", two_cores())

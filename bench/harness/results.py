@@ -34,7 +34,6 @@ class Probe:
     """The state of the machine in one round."""
 
     trip_ns: float
-    locked_ns: float
     control: float
     """What two pinned threads on independent work gained over one: 2 at best."""
 
@@ -109,7 +108,6 @@ class Result:
         probes = [one.probe for one in self.rounds]
         return Probe(
             median(probe.trip_ns for probe in probes),
-            median(probe.locked_ns for probe in probes),
             median(probe.control for probe in probes),
         )
 

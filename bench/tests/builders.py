@@ -3,7 +3,7 @@
 from harness.cases import Case
 from harness.results import Probe, Result, Round, Sample
 
-QUIET = Probe(trip_ns=100, locked_ns=5, control=2)
+QUIET = Probe(trip_ns=100, control=2)
 
 
 def sample(cost: float = 1, calls: int = 1, total: int = 0) -> Sample:
