@@ -31,6 +31,18 @@ TEST(SharingLedger, OneStallIsSoonForgivenAndARunOfThemIsNot) {
   }
 }
 
+TEST(SharingLedger, AStallAloneEndsTheDebtAndBuysNoMoreThanItLost) {
+  sharing_ledger::account account;
+  for (int stall = 0; stall < 4; ++stall) time_alone_after_a_stall(account);
+  account.record(-time_slice);
+  account.record_stall_alone(10 * loop_time);
+  for (int loop = 0; loop < 10; ++loop) {
+    EXPECT_TRUE(account.allows(loop_time));
+    account.record(-loop_time);
+  }
+  EXPECT_FALSE(account.allows(loop_time));
+}
+
 TEST(SpinBudget, BridgesOnlyTheGapsThatItsShareIsWorth) {
   const auto spin_after = [](nanoseconds share, nanoseconds gap) {
     spin_budget budget;
@@ -39,10 +51,18 @@ TEST(SpinBudget, BridgesOnlyTheGapsThatItsShareIsWorth) {
     return budget.get();
   };
   EXPECT_GT(spin_after(35 * microsecond, 300 * microsecond), 300 * microsecond);
-  EXPECT_EQ(spin_after(2 * microsecond, 300 * microsecond), tuning::shortest_spin);
+  EXPECT_EQ(spin_after(2 * microsecond, 300 * microsecond), tuning::wake_cost);
   EXPECT_EQ(spin_after(0, 80 * microsecond), tuning::longest_spin);
   EXPECT_EQ(spin_after(time_slice, 550 * microsecond), tuning::longest_team_spin);
-  EXPECT_EQ(spin_after(time_slice, millisecond), tuning::shortest_spin);
+  EXPECT_EQ(spin_after(time_slice, millisecond), tuning::wake_cost);
+}
+
+TEST(SpinBudget, ForATeamRecoversAtOnceFromLongGaps) {
+  spin_budget budget(tuning::longest_team_spin);
+  for (int miss = 0; miss < 10; ++miss) budget.learn(time_slice);
+  EXPECT_EQ(budget.get(), tuning::wake_cost);
+  budget.learn(300 * microsecond);
+  EXPECT_EQ(budget.get(), tuning::longest_team_spin);
 }
 
 }  // namespace
