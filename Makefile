@@ -100,6 +100,17 @@ conformance-rayon:
 	CXX="$(CURDIR)/tools/cached $(CXX)" CC_KNOWN_WRAPPER_CUSTOM=cached \
 	  python3 -B tests/conformance/rayon.py $(ARGS)
 
+# Reports on Rayon programs. The crates' core is compiled as rust/check does it.
+.PHONY: rust-reports planted-rust
+planted-rust:
+	CXX="$(CURDIR)/tools/cached $(CXX)" CC_KNOWN_WRAPPER_CUSTOM=cached cargo build --release --quiet \
+	  --manifest-path tests/report/rust/Cargo.toml --target-dir build/planted-rust
+
+rust-reports: conformance-build planted-rust
+	cd tests/report && FILCH_PROGRAM=$(CURDIR)/build/release/filch PYTHONPATH=../tools \
+	  FILCH_PLANTED=$(CURDIR)/build/planted-rust/release/planted \
+	  timeout 300 python3 -B -m unittest rayon_test
+
 accuracy:
 	@tools/need $(TEST_PACKAGES)
 	$(call build,release) --target filch_cli planted

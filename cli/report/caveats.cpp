@@ -161,7 +161,10 @@ class judge {
       a_.summary = "No verdict: " + doubt_ + ".";
     } else {
       a_.verdict = verdict::healthy;
-      a_.summary = "No fault found: nothing wastes " + percent(least_loss) + " of " + cores + ".";
+      a_.summary =
+          (a_.threads == 1 ? "No fault found in what one thread can show: nothing would waste "
+                           : "No fault found: nothing wastes ") +
+          percent(least_loss) + " of " + cores + ".";
     }
   }
 

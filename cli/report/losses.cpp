@@ -155,7 +155,7 @@ class accountant {
                                       : owner != none && has_company_[owner] && !is_single(owner);
     if (turn_of_[index] != none) {
       losses_.sites[turn_of_[index]].brief_idle += idle;
-    } else if (s.calls != 0 && s.fork_site != none && ratio(work, s.calls) < brief_strand) {
+    } else if (s.calls != 0 && s.fork_site != none && ratio(work, s.calls) < brief_share) {
       losses_.sites[s.fork_site].brief_idle += idle;  // the gaps between summed calls
     } else if (work < brief_strand && !zone_cut_it && nearest != none) {
       losses_.sites[nearest].brief_idle += idle;
@@ -183,10 +183,13 @@ class accountant {
     const double least = brief_share * (place.kind == "loop" ? judged_.cores : 1);
     losses::of_site& cost = losses_.sites[owner];
     const bool is_brief = ratio(graph_.summed_work(owner), place.summed_calls) < least;
-    (is_brief ? cost.brief_idle : cost.uneven_idle) += judged_.idle_beside[index];
+    // The part under a lock that others wait for is that lock's fault.
+    const work_graph::node& n = graph_.nodes()[index];
+    const double locked = n.lock != none && judged_.lock_wait[n.lock] > 0 ? n.held : 0;
+    (is_brief ? cost.brief_idle : cost.uneven_idle) += judged_.idle_beside[index] * (1 - locked);
   }
 
-  // Summed joins are counted in their strands.
+  // A loop costs about as much as a task. Summed joins are counted in their strands.
   void count_summed_pieces() {
     for (row i = 0; i < trace_.sites.size(); ++i) {
       const site& place = trace_.sites[i];
@@ -196,8 +199,7 @@ class accountant {
       if (place.kind == "fork") continue;
       cost.pieces += place.summed_calls;
       cost.piece_work += graph_.summed_work(i);
-      if (place.kind == "loop") continue;
-      cost.overhead += place.summed_calls * task_cost;
+      (place.kind == "loop" ? cost.brief_idle : cost.overhead) += place.summed_calls * task_cost;
       losses_.capacity += place.summed_calls * task_cost;
     }
   }

@@ -71,6 +71,7 @@ std::vector<symbol> look_up(const void* code) {
     std::array<entry, 64> inlined;
     std::size_t count;
     const char* holder;
+    std::uintptr_t start;
   } all{};
   const auto add_line = [](void* into, std::uintptr_t, const char* file, int line,
                            const char* function) {
@@ -78,8 +79,11 @@ std::vector<symbol> look_up(const void* code) {
     if (file != nullptr) list.inlined[list.count++] = {function, file, line};
     return list.count == list.inlined.size() ? 1 : 0;
   };
-  const auto add_holder = [](void* into, std::uintptr_t, const char* name, std::uintptr_t,
-                             std::uintptr_t) { static_cast<found*>(into)->holder = name; };
+  const auto add_holder = [](void* into, std::uintptr_t, const char* name, std::uintptr_t start,
+                             std::uintptr_t) {
+    static_cast<found*>(into)->holder = name;
+    static_cast<found*>(into)->start = start;
+  };
 
   static constinit static_mutex mutex;
   const std::lock_guard lock(mutex);
@@ -95,6 +99,7 @@ std::vector<symbol> look_up(const void* code) {
   if (all.holder != nullptr) {
     if (symbols.empty()) symbols.emplace_back();
     symbols.back().function = demangled(all.holder);
+    symbols.back().start = reinterpret_cast<const void*>(all.start);  // NOLINT(*-int-to-ptr)
   }
   return symbols;
 }

@@ -16,6 +16,7 @@ struct symbol {
   std::string function;  // demangled, if it is C++
   std::string file;
   std::uint32_t line = 0;
+  const void* start = nullptr;  // of a function that is not inlined
 };
 
 // The calls that were inlined at an address, the innermost first, and last the function that holds

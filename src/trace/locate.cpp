@@ -18,7 +18,7 @@ constexpr std::array library_names{"filch::"sv,     "filch_"sv,    "std::"sv,   
 constexpr std::array library_folders{"/include/c++/"sv, "/c++/1"sv,        "/include/filch"sv,
                                      "/rustc/"sv,       "/rustlib/src/"sv, "/rayon-1."sv,
                                      "/rayon-core"sv,   "/parking_lot"sv,  "/lock_api-"sv};
-constexpr std::array own_folders{"src/"sv, "compat/"sv, "rust/src/"sv};
+constexpr std::array own_folders{"src/"sv, "compat/"sv};
 
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
 
@@ -122,15 +122,37 @@ bool locator::is_library_file(std::string_view file) {
                              [&](auto each) { return file.substr(root).starts_with(each); });
 }
 
-location locator::find(const void* code, std::span<const void* const> stack) {
+// GCC gives a barrier's call no line, so it has that of the code before it, which may be inlined
+// from another file. The construct's own line is the last one in its function's file.
+const void* locator::in_own_file(const void* code) {
+  constexpr int farthest = 512;
+  const auto& here = symbols_at(code);
+  if (here.empty() || here.back().file.empty() || here.back().start == nullptr) return code;
+  const auto* const start = static_cast<const char*>(here.back().start);
+  const auto& entry = symbols_at(start);
+  const auto* at = static_cast<const char*>(code);
+  for (int step = 0; !entry.empty() && step < farthest && at >= start; ++step, --at) {
+    const auto& there = symbols_at(at);
+    if (there.size() == 1 && there.back().file == entry.back().file) return at;
+  }
+  return code;
+}
+
+location locator::find(const void* code, std::span<const void* const> stack, api through) {
   location found;
   if (code != nullptr && symbols_at(code).empty()) {
     found.module = platform::module_and_offset(code);
     return found;
   }
+  // Only the crate `filch` calls the C interface from Rust.
+  std::string_view crate;
+  if (through == api::c && code != nullptr) {
+    const std::string_view file = symbols_at(code).front().file;
+    if (file.ends_with(".rs")) crate = file.substr(0, file.rfind('/') + 1);
+  }
   std::vector<const void*> addresses{code};
   // What lies inside the call at `code` is the recorder's.
-  const auto call = std::ranges::find(stack, code);
+  const auto call = code != nullptr ? std::ranges::find(stack, code) : stack.end();
   addresses.insert(addresses.end(), call != stack.end() ? call + 1 : stack.begin(), stack.end());
 
   bool is_first_call = true;
@@ -140,7 +162,10 @@ location locator::find(const void* code, std::span<const void* const> stack) {
       const std::string name = plain_name(each.function);
       found.is_rust |= is_rust_symbol(each.function) || each.file.ends_with(".rs");
       found.is_standard_algorithm |= name.starts_with("filch::detail::standard::");
-      if (each.file.empty() ? is_library_name(name) : is_library_file(each.file)) continue;
+      // A C function's name is only a hint, for want of its file.
+      const bool trusts_name = each.file.empty() || contains(name, "::");
+      if ((trusts_name && is_library_name(name)) || is_library_file(each.file)) continue;
+      if (crate.ends_with("rust/src/") && each.file.starts_with(crate)) continue;
       if (found.file.empty() && found.module.empty()) {
         found.file = each.file;
         found.line = each.line;
@@ -155,8 +180,8 @@ location locator::find(const void* code, std::span<const void* const> stack) {
       const std::string& holder = all.back().function;
       const bool is_own = plain_name(holder).starts_with("filch::");
       is_first_call = !is_own && is_library_name(plain_name(holder));
-      found.is_in_core = is_own && found.file.empty() && !contains(holder, "{lambda") &&
-                         !contains(holder, "$_") && holder.find('<') > holder.find('(');
+      const bool is_template = holder.find('<') < holder.find('(');
+      found.is_in_core = is_own && found.file.empty() && !is_template;
     }
   }
   if (code != nullptr && found.file.empty() && found.module.empty()) {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "filch/detail/trace_calls.hpp"
 #include "platform/symbols.hpp"
 
 namespace filch::detail::trace {
@@ -28,7 +29,10 @@ struct location {
 class locator {
  public:
   // `code`, which may be null, is tried first.
-  [[nodiscard]] location find(const void* code, std::span<const void* const> stack);
+  [[nodiscard]] location find(const void* code, std::span<const void* const> stack, api through);
+
+  // An address at or just before `code`, whose line is its function's own.
+  [[nodiscard]] const void* in_own_file(const void* code);
 
  private:
   [[nodiscard]] const std::vector<platform::symbol>& symbols_at(const void* code);

@@ -68,6 +68,7 @@ void recorder::account(nanoseconds time, bool needs_usage) {
   const absence absent = absence_.take(passed - lock_wait);
   const nanoseconds saved = std::min(std::exchange(untimed_saved_, 0), passed);
   if (is_working()) {
+    busy_until_ = time;
     now_.busy += passed;
     now_.asleep += absent.asleep;
     now_.preempted += absent.preempted;
@@ -236,7 +237,7 @@ void recorder::end_piece(key end) {
   cut_if_due();
 }
 
-// Work that waits idle is waiting for the critical path, wherever that is running.
+// A wait that ends idle has been waiting for the critical path, wherever that ran.
 void recorder::end_wait(step what, key awaited) {
   const frame* const wait = find_top(step::begin_wait);
   if (wait == nullptr || !can_sum_top()) {
@@ -244,7 +245,7 @@ void recorder::end_wait(step what, key awaited) {
     if (wait != nullptr) pop();
     return;
   }
-  const nanoseconds idle = now_.time - wait->at.time - (now_.busy - wait->at.busy);
+  const nanoseconds idle = now_.time - std::max(wait->at.time, busy_until_);
   const nanoseconds least_span = now_.span() + idle;
   ++now_.sums;
   pop();

@@ -199,6 +199,7 @@ class recorder {
 
   moment now_;
   moment written_;
+  nanoseconds busy_until_ = 0;
   tally notes_;  // only its sites and its longest piece
   bool works_outside_frames_ = true;
 

@@ -122,6 +122,8 @@ void recorder::note_joined(const job& forked) {
   const frame& join = frames_.back();
   const nanoseconds length = now_.time - join.at.time;
   if (length < limits::join_gap) budget_.spend(now_.time, limits::tiny_join_fine);
+  // In a thread's own code, that tells many brief joins from the serial code between them.
+  const bool is_call = is_summing() || frames_.size() == 1;
   const nanoseconds least = is_summing() ? resolution(join.at.time) : limits::listed_join;
   if (listed_ == frames_.size() || length >= least || !join.turned) {
     write_now({.what = step::end_piece, .subject = key(&forked.done).bits});
@@ -129,11 +131,11 @@ void recorder::note_joined(const job& forked) {
   } else {
     const nanoseconds turn = join.turned->span();
     now_.saved += std::max<nanoseconds>(std::min(turn - join.at.span(), now_.span() - turn), 0);
-    if (is_summing()) sum_call(join, true);
+    if (is_call) sum_call(join, true);
   }
   pop();
   may_use_reserve_ = true;
-  if (is_summing()) cut_if_due();
+  if (is_call) cut_if_due();
 }
 
 }  // namespace filch::detail::trace

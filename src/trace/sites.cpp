@@ -102,7 +102,9 @@ class site_merger {
   row describe(const site& each) {
     profile::site place{each.kind, each.name, each.file, each.line};
     if (each.kind == kind::fork && each.through == api::cpp) read_signature(place);
-    location found = locator_.find(each.code, each.stack);
+    const bool is_barrier = each.through == api::openmp && each.kind == kind::loop;
+    location found = locator_.find(is_barrier ? locator_.in_own_file(each.code) : each.code,
+                                   each.stack, each.through);
     place.api = api_name(each.through, found);
     add_location(place, std::move(found));
     return merged_row(std::move(place));
@@ -127,7 +129,7 @@ class site_merger {
     const lock_stack stack = use.stack != none ? at(log.lock_stacks, use.stack) : lock_stack{};
     const auto [known, is_new] = watched_.try_emplace({use.caller, stack}, none);
     if (!is_new) return known->second;
-    location found = locator_.find(use.caller, stack);
+    location found = locator_.find(use.caller, stack, api::cpp);
     if (found.is_in_core) return none;
     profile::site place{.kind = kind::lock, .api = found.is_rust ? "rust" : "c++"};
     add_location(place, std::move(found));

@@ -65,7 +65,7 @@ void track::add_stretch(nanoseconds length) {
   const nanoseconds work = busy - lock_wait - std::min(sums.preempted, busy - lock_wait);
   const nanoseconds span = std::max<nanoseconds>(work - sums.saved, 0);
   profile::thread& whole = at(out_.threads, thread_);
-  whole.busy += busy;
+  whole.busy += busy - lock_wait;
   whole.lock_wait += lock_wait;
   whole.parked += std::min(sums.parked, length - busy);
 

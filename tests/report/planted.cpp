@@ -73,6 +73,13 @@ void uneven_slices() {
                       {.schedule = filch::schedule::fixed, .name = "rows"});
 }
 
+// As when it writes a file.
+void writing() {
+  uneven_slices();
+  std::this_thread::sleep_for(1ms);
+  burn(60ms);
+}
+
 void one_long_task() {
   filch::task_group group;
   for (int i = 0; i < 8; ++i) group.spawn([i] { burn(i == 0 ? 70ms : 4ms); });
@@ -295,6 +302,7 @@ constexpr auto programs = std::to_array<std::pair<std::string_view, void (*)()>>
     {"tiny-tasks", tiny_tasks},
     {"hot-lock", hot_lock},
     {"crowd", crowd},
+    {"writing", writing},
     {"std-mutex", std_mutex},
     {"writers", shared_mutex<std::unique_lock>},
     {"readers", shared_mutex<std::shared_lock>},

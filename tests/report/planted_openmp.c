@@ -2,19 +2,8 @@
 #include <omp.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
-static long thread_time(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-  return now.tv_sec * 1000000000L + now.tv_nsec;
-}
-
-static void burn(long microseconds) {
-  const long end = thread_time() + microseconds * 1000;
-  while (thread_time() < end) {
-  }
-}
+#include "burn.h"
 
 static void even(void) {
 #pragma omp parallel for

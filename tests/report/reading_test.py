@@ -92,15 +92,15 @@ class Reading(ReportTest):
 
     def test_a_newer_version_is_refused_at_its_first_event(self) -> None:
         trace = sample()
-        trace.events[0]["args"]["version"] = 2
-        self.assert_refused(encoded(trace.document())[:200], "format version 2")
+        trace.events[0]["args"]["version"] = 3
+        self.assert_refused(encoded(trace.document())[:200], "format version 3")
 
     def test_sorted_keys_do_not_make_a_newer_version_look_damaged(self) -> None:
         trace = sample()
         trace.tables["chunks"] = ["of another form"]
         self.assert_refused(encoded(trace.document(), sort_keys=True), "in filch.chunks[0]")
-        trace.header["version"] = 2
-        self.assert_refused(encoded(trace.document(), sort_keys=True), "format version 2")
+        trace.header["version"] = 3
+        self.assert_refused(encoded(trace.document(), sort_keys=True), "format version 3")
 
     def test_a_dash_is_standard_input(self) -> None:
         expected = self.text(sample())

@@ -35,6 +35,20 @@ class Sweep(unittest.TestCase):
         self.assertEqual(run.stdout.count("<- best"), 2)
         self.assertNotIn("out", run.stdout.splitlines())
 
+    def test_sets_and_names_the_variable_of_openmp_or_rayon(self) -> None:
+        for name in ("OMP_NUM_THREADS", "RAYON_NUM_THREADS"):
+            self.log.write_text("")
+            run = filch("sweep", "--threads", "1,3", *ONCE, *self.logging(f"echo ${name}"))
+            self.assertEqual(self.log.read_text().split(), ["1", "3"])
+            self.assertIn(f"Best: {name}=", run.stdout)
+
+    def test_says_when_the_setting_had_no_effect(self) -> None:
+        command = ("--threads", "1,2,4", "--", "sh", "-c", "i=0; while [ $i -lt 9999 ]; do i=$((i+1)); done")
+        run = filch("sweep", *command)
+        self.assertIn("The setting had no effect", run.stdout)
+        self.assertNotIn("est", run.stdout)
+        self.assertFalse(json.loads(filch("sweep", "--json", *command).stdout)["had_effect"])
+
     def test_json_counts_the_cpu_time_of_the_command_and_its_children(self) -> None:
         busy = "import time\nwhile time.process_time() < 0.1: pass"
         script = '[ "$FILCH_THREADS" = 1 ] || python3 -c "$0"; echo shown'

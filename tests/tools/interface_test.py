@@ -99,7 +99,7 @@ class Interface(unittest.TestCase):
             (("reprot", "x"), "unknown command 'reprot': expected one of mandelbrot, scan, report"),
             (("help", "report"), "unknown command 'help'"),
             (("report", "--verbose"), "unknown flag '--verbose' (see filch report --help)"),
-            (("report", TRACE, "second"), "unexpected argument 'second'"),
+            (("report", TRACE, TRACE, "third"), "unexpected argument 'third'"),
             (("mandelbrot", "--iteration", "5"), "unknown flag '--iteration'"),
             (("sweep", "--run", "1", "--", "touch", "ran"), "unknown flag '--run'"),
             (("report", TRACE, "--html"), "FILE"),

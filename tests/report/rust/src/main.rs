@@ -21,6 +21,7 @@ fn burn(microseconds: u64) {
     while thread_time() < end {}
 }
 
+#[inline(never)] // or its copies are merged, and have no line
 fn even() {
     (0..96).into_par_iter().for_each(|_| burn(1000)); // the even iterator
 }
