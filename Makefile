@@ -111,12 +111,10 @@ rust-reports: conformance-build planted-rust
 	  FILCH_PLANTED=$(CURDIR)/build/planted-rust/release/planted \
 	  timeout 300 python3 -B -m unittest rayon_test
 
-accuracy:
-	@tools/need $(TEST_PACKAGES)
-	$(call build,release) --target filch_cli planted
-	cmake -S bench -B build/accuracy -G Ninja -DCMAKE_BUILD_TYPE=Release
-	cmake --build build/accuracy --target bench-filch
-	python3 -B tests/report/accuracy.py build/release build/accuracy/bin/filch $(ARGS)
+accuracy: planted-rust
+	@tools/need $(TEST_PACKAGES) imagemagick fonts-dejavu-core par2 primecount-bin python3-venv
+	$(call build,release) --target filch_cli tests/report/all
+	python3 -B tests/report/accuracy.py $(ARGS)
 
 rust:
 	rust/check

@@ -52,11 +52,13 @@ fn link_libbacktrace(build: &mut cc::Build) {
     if !library.is_absolute() || !header.exists() {
         return;
     }
-    // The compiler's folder has other libraries, which must not come first in the search.
-    let copy = Path::new(&cargo_says("OUT_DIR")).join("libbacktrace.a");
-    let bytes = fs::read(&library).expect("cannot read libbacktrace");
-    fs::write(copy, bytes).expect("cannot write to OUT_DIR");
-    build.define("FILCH_BACKTRACE", Some(&*format!("<{}>", header.display())));
+    // The compiler's folders have other files, which must not come first in a search.
+    let folder = PathBuf::from(cargo_says("OUT_DIR"));
+    for (from, name) in [(library, "libbacktrace.a"), (header, "backtrace.h")] {
+        let bytes = fs::read(from).expect("cannot read libbacktrace");
+        fs::write(folder.join(name), bytes).expect("cannot write to OUT_DIR");
+    }
+    build.include(folder).define("FILCH_BACKTRACE", None);
     println!("cargo::rustc-link-lib=static=backtrace");
 }
 

@@ -59,7 +59,12 @@ class judge {
   }
 
   void check_coverage() {
-    if (t_.dropped != 0 || t_.complete < t_.duration) {
+    if (ran_out_of("time")) {
+      doubt(
+          "This is a partial trace: the process ended while a thread was recording, and that "
+          "thread is left out.",
+          "the trace covers only part of the run");
+    } else if (t_.dropped != 0 || t_.complete < t_.duration) {
       const char* cause = "The buffers filled (FILCH_TRACE_EVENTS sets their size)";
       if (ran_out_of("threads")) cause = "The program had more threads than a recording follows";
       if (ran_out_of("memory")) cause = "Memory ran out";

@@ -69,7 +69,9 @@ void preload(const fs::path& runtime) {
 // The first process of the job to remove this file gives its trace the name that was asked for.
 fs::path offer_claim() {
   const std::string id = '.' + std::to_string(::getpid());
-  std::string name = (fs::absolute(fs::temp_directory_path()) / "filch-XXXXXX").string() + id;
+  std::error_code is_absent;
+  const fs::path folder = fs::temp_directory_path(is_absent);
+  std::string name = (fs::absolute(is_absent ? "/tmp" : folder) / "filch-XXXXXX").string() + id;
   const int file = ::mkstemps(name.data(), static_cast<int>(id.size()));
   if (file < 0)
     throw std::system_error{errno, std::generic_category(), "cannot make " + in_quotes(name)};

@@ -17,6 +17,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
+#include <optional>
 #include <string_view>
 
 #include "interpose.hpp"
@@ -80,11 +81,12 @@ void wait_for_saver(int milliseconds) noexcept {
 }
 
 void on_signal(int signal) {
+  if (!has_saver()) return die_of(signal);  // first, since a child of `vfork` shares `own`
   const int error = errno;
   const time_t now = time(nullptr);
   if (int none = 0; own.signal.compare_exchange_strong(none, signal)) own.signalled_at = now;
   const bool is_late = own.signalled_at != 0 && now - own.signalled_at >= patience_s;
-  if (!has_saver() || is_late || own.has_saved) return die_of(signal);
+  if (is_late || own.has_saved) return die_of(signal);
   sem_post(&own.request);
   wait_for_saver(handler_wait_ms);
   if (own.has_saved) die_of(signal);
@@ -130,11 +132,15 @@ void warn_if_unclaimed() noexcept {
   [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, message.data(), message.size());
 }
 
+constinit std::optional<pthread_key_t> main_thread_key;
+
+void mark_main_thread() noexcept {
+  if (main_thread_key) pthread_setspecific(*main_thread_key, &own);
+}
+
 [[gnu::constructor]] void at_start() noexcept {
-  // These are needed in signal handlers, where they could not be looked up.
-  static_cast<void>(FILCH_NEXT(sigaction));
-  static_cast<void>(FILCH_NEXT(signal));
-  static_cast<void>(FILCH_NEXT(syscall));
+  look_up(FILCH_NEXT(sigaction), FILCH_NEXT(signal), FILCH_NEXT(execve), FILCH_NEXT(execv),
+          FILCH_NEXT(execvp));
   if (const char* const name = std::getenv(detail::trace::claim_variable)) {
     std::strncpy(claim.data(), name, claim.size() - 1);
   }
@@ -145,31 +151,37 @@ void warn_if_unclaimed() noexcept {
     own.signal = 0;
     own.signalled_at = 0;
     own.is_dismissed = own.has_saved = false;
+    mark_main_thread();
   });
   // After `pthread_exit` in `main`, the process lasts as long as any thread, the saver included.
   const auto dismiss = [](void*) {
     own.is_dismissed = true;
     if (has_saver()) own.process = 0, sem_post(&own.request);
   };
-  if (pthread_key_t key{}; pthread_key_create(&key, dismiss) == 0) pthread_setspecific(key, &own);
+  if (pthread_key_t key{}; pthread_key_create(&key, dismiss) == 0) main_thread_key = key;
+  mark_main_thread();
 }
 
-// A program that reaches its end while the saver is at work still dies of the signal.
-[[gnu::destructor]] void at_end() noexcept {
+// A program that reaches its end or an `exec` while the saver is at work still dies of the signal.
+void await_death() noexcept {
   if (has_saver() && own.signal != 0) wait_for_saver(exit_wait_ms);
+}
+
+[[gnu::destructor]] void at_end() noexcept {
+  await_death();
   warn_if_unclaimed();
 }
 
 }  // namespace
 
 FILCH_STAND_IN detail::trace::attach_function filch_watch_attach_1;
-bool filch_watch_attach_1(const watcher* recorder) noexcept {
+detail::trace::attachment filch_watch_attach_1(const watcher* recorder) noexcept {
   const std::size_t index = own.count++;
   if (index < own.recorders.size()) own.recorders[index] = recorder;
-  if (index != 0) return false;
+  if (index != 0) return {static_cast<unsigned>(index), nullptr};
   if (!own.is_dismissed) start_saver();
   lock_watcher = recorder;
-  return true;
+  return {0, &follow_this_thread};
 }
 
 FILCH_STAND_IN int sigaction(int signal, const struct sigaction* action,
@@ -186,6 +198,21 @@ FILCH_STAND_IN sighandler_t signal(int signal, sighandler_t handler) noexcept {
   if (handler == SIG_DFL && is_ending(signal) && has_saver()) handler = &on_signal;
   const sighandler_t before = FILCH_NEXT(signal)(signal, handler);
   return before == &on_signal ? SIG_DFL : before;
+}
+
+FILCH_STAND_IN int execve(const char* path, char* const* words, char* const* variables) noexcept {
+  await_death();
+  return FILCH_NEXT(execve)(path, words, variables);
+}
+
+FILCH_STAND_IN int execv(const char* path, char* const* words) noexcept {
+  await_death();
+  return FILCH_NEXT(execv)(path, words);
+}
+
+FILCH_STAND_IN int execvp(const char* name, char* const* words) noexcept {
+  await_death();
+  return FILCH_NEXT(execvp)(name, words);
 }
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier)

@@ -18,25 +18,44 @@ namespace {
 using detail::trace::lock_kind;
 using detail::trace::lock_step;
 
-// Acquires the recorder's state from `attach`.
-const watcher* listener() noexcept { return lock_watcher.load(std::memory_order_acquire); }
+// The recorder's own thread-locals may be allocated on first use, so it hears only of threads that
+// it has met, and not of what they lock while they are in it.
+[[gnu::tls_model("initial-exec")]] constinit thread_local bool is_followed = false;
+
+class listener {
+ public:
+  explicit operator bool() const noexcept { return to_ != nullptr; }
+
+  void want(const void* lock, lock_kind kind, const void* caller) const noexcept {
+    tell([&] { to_->want_lock(lock, kind, caller); });
+  }
+  void note(lock_step what, const void* lock) const noexcept {
+    tell([&] { to_->note_lock(what, lock); });
+  }
+
+ private:
+  template <class Call>
+  static void tell(const Call& call) noexcept {
+    const int error = errno;
+    is_followed = false;
+    call();
+    is_followed = true;
+    errno = error;
+  }
+
+  const watcher* const to_ = is_followed ? lock_watcher.load() : nullptr;
+};
 
 // A robust mutex whose owner has died is taken too.
 bool is_taken(int result) noexcept { return result == 0 || result == EOWNERDEAD; }
 
-void want(const watcher& to, const void* lock, lock_kind kind, const void* caller) noexcept {
-  const int error = errno;
-  to.want_lock(lock, kind, caller);
-  errno = error;
-}
-
 template <class Try>
 int try_to_take(const void* lock, lock_kind kind, const void* caller, const Try& attempt) {
-  const watcher* const to = listener();
-  if (to == nullptr) return attempt();
-  want(*to, lock, kind, caller);
+  const listener to;
+  if (!to) return attempt();
+  to.want(lock, kind, caller);
   const int result = attempt();
-  if (is_taken(result)) to->note_lock(lock_step::hold, lock);
+  if (is_taken(result)) to.note(lock_step::hold, lock);
   return result;
 }
 
@@ -44,19 +63,32 @@ int try_to_take(const void* lock, lock_kind kind, const void* caller, const Try&
 template <class Try, class Wait>
 int take(const void* lock, lock_kind kind, const void* caller, const Try& attempt,
          const Wait& wait) {
-  const watcher* const to = listener();
-  if (to == nullptr) return wait();
+  const listener to;
+  if (!to) return wait();
   int result = try_to_take(lock, kind, caller, attempt);
   if (is_taken(result)) return result;
-  to->note_lock(lock_step::wait, lock);
+  to.note(lock_step::wait, lock);
   result = wait();
-  to->note_lock(is_taken(result) ? lock_step::hold : lock_step::give_up, lock);
+  to.note(is_taken(result) ? lock_step::hold : lock_step::give_up, lock);
   return result;
+}
+
+// A failed attempt on a robust mutex that cannot be recovered leaves it locked for good. So such a
+// mutex always counts as contended.
+bool is_robust([[maybe_unused]] const pthread_mutex_t* mutex) noexcept {
+#if defined(__GLIBC__)
+  constexpr int robust_flag = 16;
+  return (__atomic_load_n(&mutex->__data.__kind, __ATOMIC_RELAXED) & robust_flag) != 0;
+#else
+  return false;
+#endif
 }
 
 template <class Wait>
 int take_mutex(pthread_mutex_t* mutex, const void* caller, const Wait& wait) {
-  const auto attempt = [&] { return FILCH_NEXT(pthread_mutex_trylock)(mutex); };
+  const auto attempt = [&] {
+    return is_robust(mutex) ? EBUSY : FILCH_NEXT(pthread_mutex_trylock)(mutex);
+  };
   return take(mutex, lock_kind::mutex, caller, attempt, wait);
 }
 
@@ -73,32 +105,48 @@ int take_to_write(pthread_rwlock_t* lock, const void* caller, const Wait& wait) 
 }
 
 void release(const void* lock) noexcept {
-  if (const watcher* const to = listener()) to->note_lock(lock_step::release, lock);
+  if (const listener to; to) to.note(lock_step::release, lock);
 }
 
 template <class Wait>
 auto sleep_on(const void* address, lock_kind kind, const void* caller, const Wait& wait) {
-  const watcher* const to = listener();
-  if (to == nullptr) return wait();
-  want(*to, address, kind, caller);
-  to->note_lock(lock_step::wait, address);
+  const listener to;
+  if (!to) return wait();
+  to.want(address, kind, caller);
+  to.note(lock_step::wait, address);
   const auto result = wait();
-  to->note_lock(lock_step::give_up, address);
+  to.note(lock_step::give_up, address);
   return result;
 }
 
 template <class Wait>
 int await(pthread_cond_t* condition, pthread_mutex_t* mutex, const void* caller, const Wait& wait) {
-  const watcher* const to = listener();
-  if (to == nullptr) return wait();
-  to->note_lock(lock_step::release, mutex);
+  const listener to;
+  if (!to) return wait();
+  to.note(lock_step::release, mutex);
   const int result = sleep_on(condition, lock_kind::condition_variable, caller, wait);
-  want(*to, mutex, lock_kind::mutex, caller);
-  to->note_lock(lock_step::hold, mutex);
+  to.want(mutex, lock_kind::mutex, caller);
+  to.note(lock_step::hold, mutex);
   return result;
 }
 
+[[gnu::constructor]] void find_lock_functions() noexcept {
+  look_up(FILCH_NEXT(pthread_cond_timedwait), FILCH_NEXT(pthread_cond_wait),
+          FILCH_NEXT(pthread_mutex_lock), FILCH_NEXT(pthread_mutex_timedlock),
+          FILCH_NEXT(pthread_mutex_trylock), FILCH_NEXT(pthread_mutex_unlock),
+          FILCH_NEXT(pthread_rwlock_rdlock), FILCH_NEXT(pthread_rwlock_timedrdlock),
+          FILCH_NEXT(pthread_rwlock_timedwrlock), FILCH_NEXT(pthread_rwlock_tryrdlock),
+          FILCH_NEXT(pthread_rwlock_trywrlock), FILCH_NEXT(pthread_rwlock_unlock),
+          FILCH_NEXT(pthread_rwlock_wrlock), FILCH_NEXT(syscall));
+#if FILCH_GLIBC_MINOR >= 30
+  look_up(FILCH_NEXT(pthread_cond_clockwait), FILCH_NEXT(pthread_mutex_clocklock),
+          FILCH_NEXT(pthread_rwlock_clockrdlock), FILCH_NEXT(pthread_rwlock_clockwrlock));
+#endif
+}
+
 }  // namespace
+
+void follow_this_thread() noexcept { is_followed = true; }
 
 FILCH_STAND_IN int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
   return take_mutex(mutex, FILCH_CALLER(), [&] { return FILCH_NEXT(pthread_mutex_lock)(mutex); });
@@ -167,7 +215,7 @@ FILCH_STAND_IN int pthread_cond_timedwait(pthread_cond_t* condition, pthread_mut
                [&] { return FILCH_NEXT(pthread_cond_timedwait)(condition, mutex, until); });
 }
 
-#if defined(__GLIBC__) && __GLIBC_PREREQ(2, 30)
+#if FILCH_GLIBC_MINOR >= 30
 
 FILCH_STAND_IN int pthread_mutex_clocklock(pthread_mutex_t* mutex, clockid_t clock,
                                            const timespec* until) noexcept {

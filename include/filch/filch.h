@@ -278,7 +278,7 @@ FILCH_C_API void filch_future_destroy(filch_future* future);
 
 /* Room for a zone. It must not move between the two calls. */
 typedef struct filch_zone {
-  uint64_t opaque[2];
+  uint64_t reserved[2];
 } filch_zone;
 
 /* `name` is copied, and may be null. Null for `zone` is ignored. */

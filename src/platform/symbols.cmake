@@ -17,7 +17,7 @@ endif()
 
 set(renamed --redefine-sym=dl_iterate_phdr=filch_backtrace_modules)
 set(wanted "")
-set(definitions FILCH_BACKTRACE="${FILCH_BACKTRACE_HEADER}")
+set(definitions FILCH_BACKTRACE)
 foreach(name backtrace_create_state backtrace_pcinfo backtrace_syminfo)
   list(APPEND wanted --undefined=${name})
   list(APPEND renamed --redefine-sym=${name}=filch_${name} --keep-global-symbol=filch_${name})
@@ -30,3 +30,7 @@ add_custom_command(OUTPUT "${object}" DEPENDS "${FILCH_BACKTRACE_LIBRARY}" VERBA
   COMMAND "${CMAKE_OBJCOPY}" ${renamed} "${object}")
 target_sources(filch PRIVATE "${object}")
 target_compile_definitions(filch PRIVATE ${definitions})
+
+# Its folder has GCC's own headers too, which Clang must not see.
+configure_file("${FILCH_BACKTRACE_HEADER}" backtrace/backtrace.h COPYONLY)
+target_include_directories(filch SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/backtrace")

@@ -17,7 +17,7 @@
 #include "platform/static_mutex.hpp"
 
 #if defined(FILCH_BACKTRACE)
-#include FILCH_BACKTRACE
+#include <backtrace.h>
 #endif
 
 namespace filch::detail::platform {

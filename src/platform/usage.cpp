@@ -48,6 +48,18 @@ std::optional<nanoseconds> time_queued_for_a_core() noexcept {
   return queued;
 }
 
+// Not a thread-local's destructor. Arranging one takes the loader's lock, which a library's
+// constructor holds while it waits for the threads of a loop.
+void at_thread_exit(void (*farewell)()) noexcept {
+  static constinit pthread_key_t key{};
+  static constinit bool has_key = false;
+  static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, [] {
+    has_key = pthread_key_create(&key, [](void* own) { reinterpret_cast<void (*)()>(own)(); }) == 0;
+  });
+  if (has_key) pthread_setspecific(key, reinterpret_cast<void*>(farewell));
+}
+
 void* find_function(const char* name) noexcept {
   void* const found = dlsym(RTLD_DEFAULT, name);
   if (found == nullptr) dlerror();  // so that no user sees it
@@ -58,6 +70,17 @@ void* find_function(const char* name) noexcept {
 
 std::optional<nanoseconds> time_queued_for_a_core() noexcept { return std::nullopt; }
 void* find_function(const char*) noexcept { return nullptr; }
+
+void at_thread_exit(void (*farewell)()) noexcept {
+  struct caller {
+    ~caller() { call(); }
+    void (*call)();
+  };
+  static constinit thread_local bool is_arranged = false;
+  if (is_arranged) return;
+  is_arranged = true;
+  static thread_local const caller at_exit{farewell};
+}
 
 #endif
 

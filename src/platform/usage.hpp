@@ -20,6 +20,9 @@ struct thread_usage {
 // How long this thread has been ready to run while another had the core. It opens a file.
 [[nodiscard]] std::optional<nanoseconds> time_queued_for_a_core() noexcept;
 
+// Has this thread call the function when it ends. It must be the same one on every thread.
+void at_thread_exit(void (*farewell)()) noexcept;
+
 // A function that some module of the process exports, or null.
 [[nodiscard]] void* find_function(const char* name) noexcept;
 

@@ -20,7 +20,7 @@ struct allowance {
   std::uint64_t per_thread = 0;
   std::int64_t sum_below = 0;  // what is `left` when brief things begin to be summed
   std::atomic<bool> is_summing{false};
-  std::atomic<bool> has_every_lock{false};
+  std::atomic<void (*)() noexcept> follow_locks{nullptr};  // see watch.hpp
   alignas(line_pair) std::atomic<std::int64_t> left{0};
 };
 

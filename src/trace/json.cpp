@@ -20,7 +20,7 @@ constexpr std::array schedule_names{"adaptive", "fixed", "dynamic", "threads", "
 constexpr std::array lock_names{
     "mutex",       "read lock",       "write lock",         "critical section",
     "OpenMP lock", "ordered section", "condition variable", "futex"};
-constexpr std::array shortage_names{"events", "threads", "memory", "names", "mutexes"};
+constexpr std::array shortage_names{"events", "threads", "memory", "names", "mutexes", "time"};
 constexpr std::array category_names{"track",     "task",      "share", "loop", "chunk",
                                     "zone",      "wait",      "spin",  "park", "blocking",
                                     "lock_wait", "lock_hold", "summed"};

@@ -49,6 +49,9 @@ inline constexpr nanoseconds join_burst = 128 * join_gap;
 inline constexpr std::int32_t untimed_joins = 1023;
 inline constexpr std::uint32_t untimed_chunks = 63;
 
+// A hook that lasts this long, in a process that is being ended, will never return.
+inline constexpr nanoseconds stuck_hook = 1000 * millisecond;
+
 // Asking for a thread's CPU time and switches takes two system calls.
 inline constexpr nanoseconds usage_period = millisecond;
 // Less time off the core than this is noise between the two clocks.

@@ -24,6 +24,15 @@ void lock_book::open() {
   index_.assign(std::size_t{1} << use_index_bits, none);
 }
 
+void lock_book::close() {
+  index_ = std::vector<row>();
+  wanted_ = {};
+  held_count_ = 0;
+  log_.locks.shrink_to_fit();
+  log_.lock_stacks.shrink_to_fit();
+  spans.shrink_to_fit();
+}
+
 row lock_book::find(lock_use wanted) noexcept {
   const std::uint64_t origin = key(wanted.caller, static_cast<std::uint64_t>(wanted.site)).bits;
   const std::uint64_t hash = key(nullptr, key(wanted.address, origin).bits).bits;

@@ -19,6 +19,7 @@ class lock_book {
   explicit lock_book(thread_log& log) noexcept : log_(log) {}
 
   void open();
+  void close();  // gives back the room that it has not used
   [[nodiscard]] bool is_open() const noexcept { return !index_.empty(); }
 
   // `use` has its address, its kind, and its site or its caller.

@@ -134,7 +134,7 @@ struct lock_use {
 };
 
 // What a recording can run out of.
-enum class shortage : std::uint8_t { events, threads, memory, names, mutexes };
+enum class shortage : std::uint8_t { events, threads, memory, names, mutexes, time };
 
 struct losses {
   void note(shortage cause) noexcept { shortages |= 1U << static_cast<unsigned>(cause); }

@@ -25,7 +25,7 @@ recorder::recorder(allowance& shared, bool is_first) : shared_(shared), buffer_(
     buffer_.log.name = std::move(*name);
     works_outside_frames_ = is_first;
   }
-  if (shared_.has_every_lock.load(relaxed)) prepare_for_locks();
+  watch_locks();
   written_.time = now_.time = usage_read_at_ = platform::now();
   write(cut, now_);
 }
@@ -59,7 +59,7 @@ void recorder::account(nanoseconds time, bool needs_usage) {
   now_.brief_holds += std::exchange(locks_.brief_holds, 0);
   for (const lock_span& each : locks_.spans) buffer_.add(each);
   locks_.spans.clear();
-  if (shared_.has_every_lock.load(relaxed)) prepare_for_locks();
+  watch_locks();
 
   if (needs_usage || time - usage_read_at_ >= limits::usage_period) {
     usage_read_at_ = time;
@@ -370,12 +370,15 @@ void recorder::note_site(const label& name, std::uint64_t limit) {
 
 // ---- Locks.
 
-void recorder::prepare_for_locks() {
+void recorder::watch_locks() {
+  const auto follow_this_thread = shared_.follow_locks.load(relaxed);
+  if (follow_this_thread == nullptr || std::exchange(is_watched_, true)) return;
   if (!locks_.is_open()) locks_.open();
+  follow_this_thread();
 }
 
 void recorder::want_lock(const void* lock, lock_kind kind, const label& name) {
-  prepare_for_locks();
+  if (!locks_.is_open()) locks_.open();
   if (is_working()) locks_.want({.address = lock, .site = buffer_.intern(name), .kind = kind});
 }
 
@@ -396,6 +399,11 @@ void recorder::note_lock(lock_step what, const void* lock) noexcept {
 void recorder::sign_off() {
   advance(platform::now(), true);
   buffer_.log.has_ended = true;
+}
+
+void recorder::note_thread_exit() {
+  sign_off();
+  locks_.close();
 }
 
 void recorder::note_loss() noexcept { buffer_.log.dropped.drop(written_.time, shortage::memory); }

@@ -47,7 +47,7 @@ class recorder {
   void note(step what, key subject, const label* name);
   void note_site(const label& name, std::uint64_t limit);
 
-  void prepare_for_locks();
+  void watch_locks();  // if `filch run` offers that
   void want_lock(const void* lock, lock_kind kind, const label& name);
   // These two allocate nothing.
   void want_watched_lock(const void* lock, lock_kind kind, const void* caller) noexcept;
@@ -55,6 +55,7 @@ class recorder {
 
   // The last that the recording may hear of this thread.
   void sign_off();
+  void note_thread_exit();
   void note_loss() noexcept;
   [[nodiscard]] thread_log finish();
 
@@ -193,6 +194,7 @@ class recorder {
   allowance& shared_;
   buffer buffer_;
   lock_book locks_{buffer_.log};
+  bool is_watched_ = false;
   absence_meter absence_;
   nanoseconds usage_read_at_ = 0;
   nanoseconds lock_wait_at_reading_ = 0;

@@ -79,12 +79,10 @@ void sign_off() noexcept {
 }
 
 void sign_off_at_thread_exit() noexcept {
-  struct farewell {
-    ~farewell() { sign_off(); }
-  };
-  static constinit thread_local bool is_arranged = false;
-  if (std::exchange(is_arranged, true)) return;
-  static thread_local const farewell at_exit;
+  platform::at_thread_exit([] {
+    if (!is_on() || mine.place == nullptr) return;
+    with_recorder([](recorder& own) { own.note_thread_exit(); });
+  });
 }
 
 // Under the registry's mutex.
@@ -116,7 +114,7 @@ void forget_in_child() {
   std::construct_at(&all.crowd);
   enabled.store(false, relaxed);
   all.current = 0;
-  all.room.has_every_lock.store(false, relaxed);
+  all.room.follow_locks.store(nullptr, relaxed);
   mine.place = nullptr;
   all.mutex.unlock();
 }
@@ -134,11 +132,13 @@ void prepare_once() noexcept {
 }
 
 // A hook can be left half done: by `exit` from a signal handler, or by a thread that was killed.
-bool lock_to_collect(slot& each, bool was_inside) noexcept {
+bool lock_to_collect(slot& each, bool was_inside, ending how) noexcept {
   if (platform::threads_were_killed() || (was_inside && &each == mine.place)) {
     return each.try_lock();
   }
-  each.lock();
+  for (const nanoseconds start = platform::now(); !each.try_lock(); platform::yield()) {
+    if (how == ending::abrupt && platform::now() - start > limits::stuck_hook) return false;
+  }
   return true;
 }
 
@@ -165,18 +165,19 @@ session_number start_session(std::optional<std::uint64_t> events_per_thread) {
   all.room.is_summing.store(false, relaxed);
   all.threads = 0;
   all.next_free = &all.first;
+  sign_off_at_thread_exit();
   enrol();
   all.started = instant::now();
   enabled.store(true, relaxed);
   return all.current;
 }
 
-void expect_every_lock() noexcept {
-  all.room.has_every_lock.store(true, relaxed);
-  with_recorder([](recorder& own) { own.prepare_for_locks(); });
+void expect_every_lock(void (*follow_this_thread)() noexcept) noexcept {
+  all.room.follow_locks.store(follow_this_thread, relaxed);
+  with_recorder([](recorder& own) { own.watch_locks(); });
 }
 
-std::optional<logs> stop_session(session_number number) {
+std::optional<logs> stop_session(session_number number, ending how) {
   const bool was_inside = mine.is_inside;
   if (!is_current(number)) return std::nullopt;
   sign_off();
@@ -189,7 +190,7 @@ std::optional<logs> stop_session(session_number number) {
 
   // Every slot is closed before anything is allocated.
   for (slot* each = all.first; each != nullptr; each = each->next) {
-    if (lock_to_collect(*each, was_inside)) {
+    if (lock_to_collect(*each, was_inside, how)) {
       each->session = 0;
       each->unlock();
     }
@@ -210,7 +211,7 @@ std::optional<logs> stop_session(session_number number) {
   logs result{.start = all.started.cheap,
               .end = stopped.cheap,
               .dropped = dropped,
-              .has_every_lock = all.room.has_every_lock.load(relaxed),
+              .has_every_lock = all.room.follow_locks.load(relaxed) != nullptr,
               .threads = {}};
   if (result.end > result.start) {
     const std::chrono::duration<double, std::nano> length = stopped.steady - all.started.steady;
@@ -218,7 +219,7 @@ std::optional<logs> stop_session(session_number number) {
   }
   for (slot* each = all.first; each != nullptr; each = each->next) {
     if (each->session != 0) {
-      ++result.dropped.count;
+      result.dropped.drop(forever, shortage::time);
     } else if (const std::unique_ptr<recorder> closed{std::exchange(each->owned, nullptr)}) {
       result.threads.push_back(closed->finish());
     }

@@ -20,11 +20,15 @@ using session_number = std::uint64_t;
 // that the events last for any run.
 [[nodiscard]] session_number start_session(std::optional<std::uint64_t> events_per_thread);
 
-// From now on, the locks of the whole process come to `recorder::want_watched_lock`.
-void expect_every_lock() noexcept;
+// From now on, each recorded thread calls this, and its locks then come to
+// `recorder::want_watched_lock`.
+void expect_every_lock(void (*follow_this_thread)() noexcept) noexcept;
 
-// Nothing if that recording is not under way, as in a forked child.
-[[nodiscard]] std::optional<logs> stop_session(session_number number);
+// Nothing if that recording is not under way, as in a forked child. If the process is being
+// ended from another thread, one that stays inside a hook is left out: a signal may have stopped
+// it.
+enum class ending : bool { orderly, abrupt };
+[[nodiscard]] std::optional<logs> stop_session(session_number number, ending how = ending::orderly);
 
 struct slot;
 

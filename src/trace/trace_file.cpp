@@ -98,6 +98,7 @@ void warn_of_shortages(const losses& dropped, const std::string& path) {
   tell(shortage::events, lost + "raise FILCH_TRACE_EVENTS or record a shorter region");
   tell(shortage::threads,
        lost + "it follows " + std::to_string(limits::threads) + " threads at most");
+  tell(shortage::time, "the process ended while a thread was recording, so that one is left out");
   tell(shortage::memory, lost + "memory ran out");
   tell(shortage::names, "a thread met more than " + std::to_string(limits::name_bytes >> 20) +
                             " MiB of sites and names, so the rest are unnamed in the trace");

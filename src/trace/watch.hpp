@@ -11,7 +11,7 @@
 namespace filch::detail::trace {
 
 struct watcher {
-  // On any thread, and perhaps inside the allocator.
+  // On a thread that is followed, and perhaps inside the allocator.
   void (*want_lock)(const void* lock, lock_kind kind, const void* caller) noexcept;
   void (*note_lock)(lock_step what, const void* lock) noexcept;
 
@@ -19,8 +19,13 @@ struct watcher {
   void (*save)(int signal) noexcept;
 };
 
-// True if this watcher gets the locks, as the first in each process does.
-using attach_function = bool(const watcher* recorder) noexcept;
+struct attachment {
+  unsigned earlier;  // copies of filch in this process
+  // The first copy gets the locks of each thread that calls this. Null for the others.
+  void (*follow_this_thread)() noexcept;
+};
+
+using attach_function = attachment(const watcher* recorder) noexcept;
 inline constexpr const char* attach_name = "filch_watch_attach_1";
 
 // Names a file that `filch run` has made. The process that removes it gets the trace's own name.

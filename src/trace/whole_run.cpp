@@ -20,15 +20,15 @@ bool is_blank(const logs& recorded) noexcept {
                              [](const thread_log& log) { return log.sites.empty(); });
 }
 
-void save_whole_run(int signal) noexcept;
+void save_whole_run(int signal, ending how) noexcept;
 
-constexpr watcher own_watcher{[](const void* lock, lock_kind kind, const void* caller) noexcept {
-                                if (const access locked(access::if_enrolled);
-                                    locked.get() != nullptr) {
-                                  locked.get()->want_watched_lock(lock, kind, caller);
-                                }
-                              },
-                              &note_lock, &save_whole_run};
+constexpr watcher own_watcher{
+    [](const void* lock, lock_kind kind, const void* caller) noexcept {
+      if (const access locked(access::if_enrolled); locked.get() != nullptr) {
+        locked.get()->want_watched_lock(lock, kind, caller);
+      }
+    },
+    &note_lock, [](int signal) noexcept { save_whole_run(signal, ending::abrupt); }};
 
 // It is never destroyed, since a signal may end the recording while the program exits.
 class whole_run {
@@ -54,22 +54,23 @@ class whole_run {
     if (std::exchange(is_used_, true) || claim_.empty()) return;
     if (is_child) start(pattern_);
     if (session_ == 0) return;
-    take_name();
     const auto attach = reinterpret_cast<attach_function*>(platform::find_function(attach_name));
-    if (attach != nullptr && attach(&own_watcher)) expect_every_lock();
+    const attachment given = attach != nullptr ? attach(&own_watcher) : attachment{};
+    if (given.follow_this_thread != nullptr) expect_every_lock(given.follow_this_thread);
+    take_name(given.earlier);
   }
 
   // A program that only links filch, run with the variable still exported, leaves the file alone.
-  void save(int signal) {
+  void save(int signal, ending how) {
     if (process_ != platform::process_id()) return;
     const std::lock_guard lock(mutex_);
     if (session_ == 0) return;
-    std::optional<logs> recorded = stop_session(std::exchange(session_, 0));
+    std::optional<logs> recorded = stop_session(std::exchange(session_, 0), how);
     if (!recorded || (!is_used_ && is_blank(*recorded))) return;
-    if (!is_used_ && !claim_.empty()) take_name();
+    if (!is_used_ && !claim_.empty()) take_name(0);
     recorded->signal = signal;
     if (save_recording(std::move(*recorded), path_) && has_other_name_) {
-      warn("one more process of the job was recorded", path_);
+      warn("the job has left one more trace", path_);
     }
   }
 
@@ -82,14 +83,16 @@ class whole_run {
     session_ = start_recording(path_ = std::move(path), events_);
   }
 
-  // The first process of a job to use filch writes run.json, and any other run.4711.json.
-  void take_name() {
+  // The first process of a job to use filch writes run.json, and any other run.4711.json. A second
+  // copy of filch in a process writes run.4711-1.json.
+  void take_name(unsigned earlier_copies) {
     std::error_code ignored;
-    has_other_name_ =
-        !std::filesystem::remove(claim_, ignored) && pattern_.find("%p") == std::string::npos;
+    const bool is_unique = pattern_.find("%p") != std::string::npos && earlier_copies == 0;
+    has_other_name_ = !std::filesystem::remove(claim_, ignored) && !is_unique;
     if (!has_other_name_) return;
     std::filesystem::path own = path_;
-    const std::string id = std::to_string(platform::process_id());
+    std::string id = std::to_string(platform::process_id());
+    if (earlier_copies != 0) id += '-' + std::to_string(earlier_copies);
     path_ = own.replace_extension(id + own.extension().string()).string();
   }
 
@@ -107,8 +110,8 @@ class whole_run {
 
 constinit whole_run* this_run = nullptr;
 
-void save_whole_run(int signal) noexcept {
-  FILCH_TRY { this_run->save(signal); }
+void save_whole_run(int signal, ending how) noexcept {
+  FILCH_TRY { this_run->save(signal, how); }
   FILCH_CATCH_ALL { warn("cannot write the trace (out of memory)"); }
 }
 
@@ -120,7 +123,7 @@ struct from_start_to_exit {
     FILCH_CATCH_ALL { warn("cannot record the trace (out of memory)"); }
   }
   ~from_start_to_exit() {
-    if (this_run != nullptr) save_whole_run(0);
+    if (this_run != nullptr) save_whole_run(0, ending::orderly);
   }
   from_start_to_exit(const from_start_to_exit&) = delete;
   from_start_to_exit& operator=(const from_start_to_exit&) = delete;

@@ -6,118 +6,138 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
 
 from expected import PLANTED, TOLERANCE, Report
 
+ROOT = Path(__file__).resolve().parents[2]
+sys.path.append(str(ROOT / "bench"))
+from openmp import programs as real  # noqa: E402
+
 PREDICTION_TOLERANCE = 0.15
-# The CPU-bound cases of bench/harness/cases.py, at its sizes.
-WORKLOADS = {
-    "fib": 29,
-    "queens": 12,
-    "skynet": 10**6,
-    "tree": 2000,
-    "matmul": 512,
-    "mandelbrot": 540,
-    "loop": 620_000,
-    "skew-first": 1_240_000,
-    "nested": 7,
-    "nbody-fixed": 128,
-    "nbody-dynamic": 128,
-    "futures": 4000,
+REAL_PROGRAMS = ("imagemagick", "par2", "primecount", "boosting", "k-means")
+BUILT = {
+    "C++": ROOT / "build/release/tests/report/planted",
+    "OpenMP": ROOT / "build/release/tests/report/planted_openmp",
+    "Rayon": ROOT / "build/planted-rust/release/planted",
 }
+FILCH = ROOT / "build/release/filch"
 
 
-class Sample(NamedTuple):
-    """Times are nanoseconds for a call."""
-
-    one: float
-    two: float
-    predicted_two: float
-    predicted_speedup: float
-
-
-def output(*command: object, **variables: object) -> str:
-    kept = {name: value for name, value in os.environ.items() if not name.startswith("FILCH_")}
-    environment = kept | {name: str(value) for name, value in variables.items()}
+def output(*command: object, threads: int = 2, folder: Path = ROOT) -> str:
+    names = ("FILCH_THREADS", "OMP_NUM_THREADS", "RAYON_NUM_THREADS")
+    variables = os.environ | dict.fromkeys(names, str(threads))
     words = [str(word) for word in command]
-    return subprocess.check_output(words, env=environment, text=True, timeout=60)
+    return subprocess.check_output(words, env=variables, cwd=folder, text=True, timeout=300)
+
+
+def row(*cells: object) -> None:
+    print("", *cells, "", sep=" | ", flush=True)
 
 
 class Checker:
-    def __init__(self, build: Path, trace: Path, rounds: int) -> None:
-        self.build, self.trace, self.rounds = build, trace, rounds
+    def __init__(self, folder: Path, rounds: int) -> None:
+        self.trace, self.rounds = folder / "run.json", rounds
 
-    def report(self) -> Report:
-        report: Report = json.loads(output(self.build / "filch", "report", "--json", self.trace))
+    def report(self, *command: object, threads: int, folder: Path = ROOT) -> Report:
+        output(FILCH, "run", "--trace", self.trace, "--", *command, threads=threads, folder=folder)
+        report: Report = json.loads(output(FILCH, "report", "--json", self.trace))
         return report
 
-    def planted(self, name: str, threads: int) -> bool:
-        expected, reports = PLANTED[name], []
-        for _ in range(self.rounds):
-            program = self.build / "tests/report/planted"
-            output(program, name, FILCH_TRACE=self.trace, FILCH_THREADS=threads)
-            reports.append(self.report())
-        right = sum(expected.is_diagnosed(report) for report in reports)
-        every = [expected.errors(report) for report in reports]
-        errors = {quantity: median(each[quantity] for each in every) for quantity in every[0]}
-        cells = [f"{error:+.1%}" for error in errors.values()] or ["", ""]
-        fault = expected.fault or "none"
-        print("", name, threads, fault, f"{right} of {self.rounds}", *cells, "", sep=" | ")
-        return right == self.rounds and all(abs(error) <= TOLERANCE for error in errors.values())
-
-    def sample(self, contender: Path, workload: str) -> Sample:
-        def run(threads: int, warm: float, seconds: float, **variables: object) -> Report:
-            options = ("--threads", threads, "--warm", warm, "--seconds", seconds)
-            line = output(contender, workload, WORKLOADS[workload], *options, **variables)
-            timing: Report = json.loads(line)
-            return timing
-
-        one, two = (run(threads, 0.01, 0.04)["wall_ns"] for threads in (1, 2))
-        calls = run(1, 0, 0.1, FILCH_TRACE=self.trace)["calls"]
-        report = self.report()
-        return Sample(
-            one, two, report["predicted_ns"]["2"] / calls, report["predicted_speedup"]["2"]
-        )
-
-    def predictions(self, contender: Path) -> list[bool]:
-        """Other load only ever slows a run, so each time is the best of rounds spread far apart."""
-        rounds = [[self.sample(contender, name) for name in WORKLOADS] for _ in range(self.rounds)]
+    def planted(self) -> list[bool]:
+        row("Program", "Threads", "Fault", "Diagnosed", "Work", "Span")
         passed = []
-        for index, workload in enumerate(WORKLOADS):
-            samples = [each[index] for each in rounds]
-            one, two = min(it.one for it in samples), min(it.two for it in samples)
-            speedup = median(it.predicted_speedup for it in samples)
-            scaled = one / speedup / two - 1
-            direct = min(it.predicted_two for it in samples) / two - 1
-            cells = (f"{speedup:.2f}", f"{one / two:.2f}", f"{scaled:+.0%}", f"{direct:+.0%}")
-            print("", workload, *cells, "", sep=" | ")
-            passed.append(abs(scaled) <= PREDICTION_TOLERANCE)
+        for name, expected in PLANTED.items():
+            for threads in (2,) if name == "crowd" else (1, 2):
+                reports = [
+                    self.report(BUILT["C++"], name, threads=threads) for _ in range(self.rounds)
+                ]
+                right = sum(expected.is_diagnosed(report) for report in reports)
+                every = [expected.errors(report) for report in reports]
+                errors = [median(each[quantity] for each in every) for quantity in every[0]]
+                cells = [f"{error:+.1%}" for error in errors] or ["", ""]
+                row(name, threads, expected.fault or "none", f"{right} of {self.rounds}", *cells)
+                passed.append(right == self.rounds and all(abs(it) <= TOLERANCE for it in errors))
         return passed
+
+    def growth(self) -> list[bool]:
+        """Whether a loop is bound by memory depends on the machine, so the sweep's times judge."""
+        row("Program", "Interface", "Growth found", "Predicted speed-up", "Measured")
+        passed = []
+        for name in ("memory-bound", "shared-line"):
+            for interface, program in BUILT.items():
+                flags = ("--report", "--json", "--threads", "1,2", "--runs", self.rounds)
+                swept = json.loads(output(FILCH, "sweep", *flags, program, name))
+                report, measured = swept["report"], swept["results"][1]["speedup"]
+                grown = [f"{it['many_ns'] / it['few_ns']:.2f}" for it in report["work_growth"]]
+                predicted = report["predicted_speedup"]["2"]
+                row(
+                    name,
+                    interface,
+                    ", ".join(grown) or "none",
+                    f"{predicted:.2f}",
+                    f"{measured:.2f}",
+                )
+                # A prediction is never below 1: the pool may leave cores unused.
+                passed.append(abs(predicted / max(measured, 1) - 1) <= PREDICTION_TOLERANCE)
+        return passed
+
+    def real_programs(self) -> list[bool]:
+        build = ROOT / "build/bench-openmp"
+        folder = build / "accuracy"
+        folder.mkdir(parents=True, exist_ok=True)
+        real.prepare(build)
+        row("Program", "One thread, s", "Two, predicted", "Two, measured", "Error", "In each round")
+        passed = []
+        for program in real.all_programs(build):
+            if program.name not in REAL_PROGRAMS:
+                continue
+            samples = [self.sample(program.command, folder) for _ in range(self.rounds)]
+            errors = sorted(predicted / two - 1 for _, predicted, two in samples)
+            times = [f"{median(column):.2f}" for column in zip(*samples, strict=True)]
+            row(
+                program.name,
+                *times,
+                f"{median(errors):+.0%}",
+                f"{errors[0]:+.0%} to {errors[-1]:+.0%}",
+            )
+            passed.append(abs(median(errors)) <= PREDICTION_TOLERANCE)
+        return passed
+
+    def sample(self, command: list[str | Path], folder: Path) -> tuple[float, float, float]:
+        """Seconds on one thread as recorded, on two as predicted from that, and on two unrecorded."""
+
+        def clear() -> None:
+            for left_over in folder.iterdir():
+                left_over.unlink()
+
+        clear()
+        report = self.report(*command, threads=1, folder=folder)
+        clear()
+        start = time.perf_counter()
+        output(FILCH, "run", "--", *command, folder=folder)
+        return (
+            report["wall_ns"] / 1e9,
+            report["predicted_ns"]["2"] / 1e9,
+            time.perf_counter() - start,
+        )
 
 
 def main() -> int:
+    parts = {"planted": Checker.planted, "growth": Checker.growth, "real": Checker.real_programs}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path, help="a release build, with the target `planted`")
-    parser.add_argument("contender", type=Path, help="the benchmark's filch contender")
-    parser.add_argument("--rounds", type=int, default=6)
-    parser.add_argument("--only", choices=("planted", "prediction"))
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--only", choices=parts)
     given = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
 
     passed = []
     with tempfile.TemporaryDirectory() as folder:
-        check = Checker(given.build, Path(folder, "run.json"), given.rounds)
-        if given.only != "prediction":
-            print(" | Program | Threads | Fault | Diagnosed | Work | Span |")
-            for name in PLANTED:
-                counts = (2,) if name == "crowd" else (1, 2)
-                passed += [check.planted(name, threads) for threads in counts]
-        if given.only != "planted":
-            print(" | Workload | Predicted | Measured | Error by speed-up | Error by time |")
-            passed += check.predictions(given.contender)
+        for name, part in parts.items():
+            if given.only in (None, name):
+                passed += part(Checker(Path(folder), given.rounds))
     print(f"{sum(passed)} of {len(passed)} are within their bounds.")
     return 0 if all(passed) else 1
 

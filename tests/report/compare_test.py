@@ -47,7 +47,9 @@ class Compared(ReportTest):
             self.assertEqual((report["prediction"], report["compared_workers"]), ("compared", 1))
             for cores in (1, 2, 16, 256):
                 expected = 400 / (300 + 100 / cores)
-                self.assertAlmostEqual(report["predicted_speedup"][str(cores)], expected, delta=0.03)
+                self.assertAlmostEqual(
+                    report["predicted_speedup"][str(cores)], expected, delta=0.03
+                )
 
     def test_noise_is_no_growth(self) -> None:
         report = self.compare(run_of(1, 300), run_of(2, 330))
@@ -61,7 +63,11 @@ class Compared(ReportTest):
     def test_runs_that_cannot_be_compared_are_refused(self) -> None:
         partial = run_of(2, 300)
         partial.header |= {"dropped": 1, "duration_ns": 900 * MS}
-        for other, cause in ((run_of(1, 300), "1 thread"), (run_of(2, 300, name="other"), "in common"), (partial, "partial")):
+        for other, cause in (
+            (run_of(1, 300), "1 thread"),
+            (run_of(2, 300, name="other"), "in common"),
+            (partial, "partial"),
+        ):
             run = filch("report", *self.files(run_of(1, 300), other))
             self.assertEqual((run.returncode, run.stdout), (1, ""))
             self.assertIn(cause, run.stderr)

@@ -42,7 +42,9 @@ class Standard(LiveTest):
     def test_serial_code_and_a_lock(self) -> None:
         found = {it["kind"]: it for it in self.on_two_cores(self.record("any", 1))["findings"]}
         self.assertEqual(found.keys(), {"serial", "lock"})
-        self.assertTrue(found["serial"]["site"].endswith(place_of("planted_std.cpp", "the algorithm")))
+        self.assertTrue(
+            found["serial"]["site"].endswith(place_of("planted_std.cpp", "the algorithm"))
+        )
         self.assertIn("before the parallel algorithm in main", found["serial"]["evidence"])
         self.assertIn("std::execution::par", found["serial"]["advice"])
         self.assertTrue(found["lock"]["site"].endswith(place_of("planted_std.cpp", "the guard")))
@@ -85,7 +87,9 @@ class OpenMP(LiveTest):
 
     def test_regions_and_tasks_that_are_too_small(self) -> None:
         report = self.on_two_cores(self.record("tiny-regions", 1))
-        found = self.finding(report, "small_tasks", self.at("the tiny region"), "Merge these regions")
+        found = self.finding(
+            report, "small_tasks", self.at("the tiny region"), "Merge these regions"
+        )
         self.assertEqual(found["title"], "Regions too small")
         self.finding(self.on_two_cores(self.record("tiny-tasks", 1)), "small_tasks", "", "taskloop")
 
@@ -104,7 +108,9 @@ class OpenMP(LiveTest):
 
     def test_each_process_of_a_job_has_its_own_file(self) -> None:
         command = under_run(self.path, "sh", "-c", '"$0" even & "$0" tasks; wait', self.built)
-        run = subprocess.run(command, env=with_threads(2), capture_output=True, text=True, timeout=TIMEOUT)
+        run = subprocess.run(
+            command, env=with_threads(2), capture_output=True, text=True, timeout=TIMEOUT
+        )
         [other] = self.folder.glob("run.*.json")
         self.assertIn(other.name, run.stderr)
         for each in (self.path, other):

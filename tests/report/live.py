@@ -25,7 +25,11 @@ def under_run(trace: Path, *command: str) -> list[str]:
 def place_of(source: str, comment: str) -> str:
     """The file and line that carry a comment."""
     lines = (HERE / source).read_text("utf-8").splitlines()
-    [number] = [i for i, line in enumerate(lines, 1) if f"// {comment}" in line or f"/* {comment} */" in line]
+    [number] = [
+        i
+        for i, line in enumerate(lines, 1)
+        if f"// {comment}" in line or f"/* {comment} */" in line
+    ]
     return f"{Path(source).name}:{number}"
 
 

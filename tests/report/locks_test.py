@@ -34,7 +34,9 @@ class Watched(LiveTest):
 
     def test_a_filch_mutex_is_counted_once(self) -> None:
         report = self.report(self.record("hot-lock", 4))
-        self.assertEqual([(it["name"], it["acquisitions"]) for it in report["locks"]], [("cache", 48)])
+        self.assertEqual(
+            [(it["name"], it["acquisitions"]) for it in report["locks"]], [("cache", 48)]
+        )
 
     def test_sleep_that_is_no_lock_is_told_from_one(self) -> None:
         report = self.on_two_cores(self.record("sleeping-items", 2))
@@ -54,7 +56,9 @@ class Watched(LiveTest):
             self.skipTest("only GCC's OpenMP programs run on filch")
         for threads in (1, 4, 16):
             locks = self.report(self.record("any", threads))["locks"]
-            [heap] = [it for it in locks if it["site"].endswith(place_of("locked_malloc.c", "the heap"))]
+            [heap] = [
+                it for it in locks if it["site"].endswith(place_of("locked_malloc.c", "the heap"))
+            ]
             self.assertGreaterEqual(heap["acquisitions"], 80_000)
 
 
@@ -64,7 +68,9 @@ class Unwatched(LiveTest):
             with self.subTest(name):
                 report = self.on_two_cores(self.record(name, threads, plain=True))
                 self.finding(report, "sleep", advice="filch run --trace")
-                self.assertLess(report["work_ns"], 1.2 * sum(it["cpu_ns"] for it in report["threads"]))
+                self.assertLess(
+                    report["work_ns"], 1.2 * sum(it["cpu_ns"] for it in report["threads"])
+                )
                 self.assertLess(report["predicted_speedup"]["256"], 8)
 
     def test_one_thread_says_first_what_it_cannot_see(self) -> None:

@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+from pathlib import Path
 
 from live import LiveTest, under_run, with_threads
 from program import TIMEOUT, filch
@@ -21,12 +22,20 @@ class Summed(LiveTest):
             self.assertGreater(self.report(trace)["predicted_speedup"]["8"], 5)
 
     def test_summed_work_keeps_its_faults(self) -> None:
-        for name, kind, speedup in (("long-uneven", "imbalance", 1.07), ("long-serial", "serial", 1.33)):
+        for name, kind, speedup in (
+            ("long-uneven", "imbalance", 1.07),
+            ("long-serial", "serial", 1.33),
+        ):
             for threads in (1, 2):
                 with self.subTest(name=name, threads=threads):
                     report = self.on_two_cores(self.record(name, threads, plain=True))
                     self.finding(report, kind)
                     self.assertAlmostEqual(report["predicted_speedup"]["2"], speedup, delta=0.2)
+
+    def test_a_lock_in_summed_work(self) -> None:
+        report = self.on_two_cores(self.record("long-lock", 1))
+        self.finding(report, "lock")
+        self.assertLess(report["predicted_speedup"]["256"], 1.3)
 
     def test_a_partial_trace_says_so_first_and_gives_no_clean_bill(self) -> None:
         trace = self.record("long-even", 1, plain=True, FILCH_TRACE_EVENTS="20000")
@@ -40,11 +49,14 @@ class Summed(LiveTest):
 class Endings(LiveTest):
     def stop(self, name: str, how: signal.Signals) -> int:
         command = under_run(self.path, self.built, name)
+
         # A shell starts its background jobs deaf to Ctrl-C.
         def listen() -> None:
             signal.signal(how, signal.SIG_DFL)
 
-        with subprocess.Popen(command, env=with_threads(4), stdout=subprocess.PIPE, preexec_fn=listen) as job:
+        with subprocess.Popen(
+            command, env=with_threads(4), stdout=subprocess.PIPE, preexec_fn=listen
+        ) as job:
             try:
                 assert job.stdout is not None
                 self.assertEqual(job.stdout.readline(), b"ready\n")
@@ -78,9 +90,28 @@ class Endings(LiveTest):
         run = filch("run", "--trace", str(self.path), "true", TMPDIR=str(self.folder))
         self.assertEqual(run.returncode, 0)
         self.assertIn("no trace was written", run.stderr)
-        self.assertEqual([(it, it.read_text()) for it in self.folder.iterdir()], [(self.path, "earlier")])
+        self.assertEqual(
+            [(it, it.read_text()) for it in self.folder.iterdir()], [(self.path, "earlier")]
+        )
 
-    def test_a_lock_in_summed_work(self) -> None:
-        report = self.on_two_cores(self.record("long-lock", 1))
-        self.finding(report, "lock")
-        self.assertLess(report["predicted_speedup"]["256"], 1.3)
+
+class Awkward(LiveTest):
+    program = "awkward"
+
+    def test_recording_changes_nothing_and_leaves_a_trace(self) -> None:
+        cases = [
+            "robust-mutex",
+            "loader-error",
+            "vfork",
+            "many-threads",
+            "fork-on-a-thread",
+            "main-thread-exits",
+        ]
+        for case in [*cases, str(Path(self.built).with_name("libawkward_plugin.so"))]:
+            with self.subTest(case):
+                self.path.unlink(missing_ok=True)
+                run = subprocess.run(
+                    under_run(self.path, self.built, case), capture_output=True, timeout=20
+                )
+                self.assertEqual(run.returncode, 0, run.stderr)
+                self.assertGreater(self.report(self.path)["work_ns"], 0)

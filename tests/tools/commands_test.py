@@ -43,7 +43,14 @@ class Sweep(unittest.TestCase):
             self.assertIn(f"Best: {name}=", run.stdout)
 
     def test_says_when_the_setting_had_no_effect(self) -> None:
-        command = ("--threads", "1,2,4", "--", "sh", "-c", "i=0; while [ $i -lt 9999 ]; do i=$((i+1)); done")
+        command = (
+            "--threads",
+            "1,2,4",
+            "--",
+            "sh",
+            "-c",
+            "i=0; while [ $i -lt 9999 ]; do i=$((i+1)); done",
+        )
         run = filch("sweep", *command)
         self.assertIn("The setting had no effect", run.stdout)
         self.assertNotIn("est", run.stdout)

@@ -17,7 +17,7 @@
 
 namespace {
 
-constexpr int levels = 12;
+constexpr int levels = 16;
 constexpr int tasks = 1 << levels;
 
 template <class Body>
@@ -64,7 +64,7 @@ void compare(const char* name, const std::string& path, void (*workload)()) {
     const auto run = [&] { workers.run(workload); };
     std::vector<double> running;
     std::vector<double> saving;
-    for (int round = 0; round < 21; ++round) {
+    for (int round = 0; round < 11; ++round) {
       const double plain = microseconds_of(run);
       std::remove(path.c_str());
       filch::recording region{path};
@@ -91,5 +91,5 @@ int main(int count, char** arguments) {
   compare("loop", arguments[1], [] { filch::parallel_for(0, tasks, [](int) { task(); }); });
   compare("join", arguments[1], [] { tree(levels); });
   compare("spawn", arguments[1], group);
-  compare("fib", arguments[1], [] { fib(33); });
+  compare("fib", arguments[1], [] { fib(38); });
 }
