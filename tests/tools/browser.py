@@ -27,6 +27,7 @@ FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND",
     *(["--no-sandbox"] if os.geteuid() == 0 else []),  # As root it starts in no other way.
 ]
+CTRL, SHIFT = 2, 8
 NO_DESKTOP_BUS = {f"DBUS_{bus}_BUS_ADDRESS": "disabled:" for bus in ("SYSTEM", "SESSION")}
 
 
@@ -119,5 +120,10 @@ class Browser:
         self.mouse("Moved", to_x, y, button="left")
         self.mouse("Released", to_x, y, button="left", clickCount=1)
 
-    def press(self, key: str) -> None:
-        self.call("Input.dispatchKeyEvent", type="keyDown", key=key)
+    def press(self, key: str, modifiers: int = 0) -> None:
+        code = {"windowsVirtualKeyCode": 9} if key == "Tab" else {}  # Or the focus does not move.
+        self.call("Input.dispatchKeyEvent", type="keyDown", key=key, modifiers=modifiers, **code)
+
+    def resize(self, width: int, height: int) -> None:
+        size = {"width": width, "height": height}
+        self.call("Emulation.setDeviceMetricsOverride", deviceScaleFactor=1, mobile=False, **size)

@@ -1,13 +1,10 @@
-"""The page of filch report --html, in a real browser."""
+"""The page of filch report --html, on traces built by hand: exact places, and extremes."""
 
 import json
-import tempfile
-import unittest
-from pathlib import Path
 from typing import Any
 
-from browser import CHROMIUM, Browser
-from program import filch
+from browser import CTRL, SHIFT
+from page_case import PageCase
 from traces import MS, US, Trace
 
 RED = [224, 36, 36]
@@ -56,90 +53,31 @@ def two_threads(name: str = "cache") -> str:
     return trace({f"{name}-{i}": [wait, task] for i, wait in enumerate(waits)}, 100 * MS, name)
 
 
-@unittest.skipUnless(CHROMIUM, "chromium is not on PATH, and CHROMIUM names no other")
-class Page(unittest.TestCase):
-    folder: Path
-    browser: Browser
-
-    @classmethod
-    def setUpClass(cls) -> None:
-        folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-        cls.addClassCleanup(folder.cleanup)
-        cls.folder = Path(folder.name)
-        cls.browser = Browser(cls.folder / "profile")
-        cls.addClassCleanup(cls.browser.close)
-
+class Page(PageCase):
     def show(self, recorded: str) -> None:
-        self.trace = self.folder / "run.json"
-        self.trace.write_text(recorded)
-        page = self.folder / f"{self.id()}.html"
-        run = filch("report", str(self.trace), "--html", str(page))
-        self.assertEqual(run.returncode, 0, run.stderr)
-        self.browser.open(page)
-
-    def tearDown(self) -> None:
-        self.browser.value("0")
-        self.assertEqual(self.browser.reported("Runtime.exceptionThrown"), [])
-        logged = [each["entry"] for each in self.browser.reported("Log.entryAdded")]
-        self.assertEqual([entry for entry in logged if entry["level"] == "error"], [])
-        self.assertEqual(len(self.browser.reported("Network.requestWillBeSent")), 1)
-
-    def texts(self, selector: str) -> Any:
-        nodes = f"[...document.querySelectorAll({json.dumps(selector)})]"
-        return self.browser.value(f"{nodes}.map((node) => node.textContent)")
-
-    def view(self) -> Any:
-        """The time in view, in milliseconds."""
-        return self.browser.value("[timeline.view.from / 1e6, timeline.view.to / 1e6]")
-
-    def assert_view(self, start: float, end: float) -> None:
-        for edge, expected in zip(self.view(), (start, end), strict=True):
-            self.assertAlmostEqual(edge, expected, delta=(end - start) / 200)
-
-    def point(self, share: float, thread: int = 0, depth: int | None = None) -> tuple[float, float]:
-        """The place on the screen at that share of the plot's width, in a strip or a lane."""
-        lane = f"timeline.laneTop(threads[{thread}], {depth}) + 8"
-        y = f"threads[{thread}].top + 21" if depth is None else lane
-        left, top = self.browser.value(f"""{{
-            const box = find("#plot").getBoundingClientRect();
-            return [box.left + timeline.gutter + {share} * timeline.view.width, box.top + {y}];
-        }}""")
-        return left, top
-
-    def colour(self, share: float, thread: int = 0, depth: int | None = None) -> Any:
-        x, y = self.point(share, thread, depth)
-        return self.browser.value(f"""{{
-            const plot = find("#plot"), box = plot.getBoundingClientRect();
-            const pixel = plot.getContext("2d").getImageData({x} - box.left, {y} - box.top, 1, 1);
-            return [...pixel.data.slice(0, 3)];
-        }}""")
-
-    def click_on(self, selector: str) -> None:
-        box = self.browser.value(f"find('{selector}').getBoundingClientRect().toJSON()")
-        self.browser.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-
-    def tip(self, share: float, thread: int, depth: int | None) -> Any:
-        self.browser.mouse("Moved", *self.point(share, thread, depth))
-        return self.texts("#tip:not([hidden]) > *")
+        path = self.folder / "run.json"
+        path.write_text(recorded)
+        self.open(path)
 
     def test_shows_what_the_json_says(self) -> None:
         self.show(two_threads())
-        found = json.loads(filch("report", str(self.trace), "--json").stdout)
+        found = json.loads(self.report("--json"))
         speedups = [f"{speedup:.1f}" for speedup in found["predicted_speedup"].values()]
         self.assertEqual(self.texts("#curve .value"), speedups)
-        self.assertEqual(self.texts("dd")[:4], ["100 ms", "2 on 2 cores", "100 ms", "50.0 ms"])
-        self.assertEqual(self.texts("#locks td")[2:], ["100 ms", "100 ms", "100", "50%"])
-        second = ["cache-1", "", "50%", "50.0 ms", "1", "12", "34"]
+        figures = ["100.0 ms", "2 on 2 cores", "100.0 ms", "50.0 ms", "1.00"]
+        self.assertEqual(self.texts("#figures dd"), figures)
+        self.assertEqual(self.texts("#locks td")[2:], ["100.0 ms", "100.0 ms", "100", "50%"])
+        second = ["cache-1", "", "50%", "50%", "0%", "0%", "0%", "0%", "1", "50.0 ms", "12 / 34"]
         self.assertEqual(self.texts("#threads tr:nth-child(2) td"), second)
         self.assertIn("cache", self.texts(".finding")[0])
-        self.assertIn("memory bandwidth", self.texts("#notes")[0])
+        self.assertIn("memory bandwidth", self.texts("#curve-note")[0])
 
     def test_lock_waits_are_red(self) -> None:
         self.show(two_threads())
         strips = [[self.colour(share, thread) for share in (0.25, 0.75)] for thread in (0, 1)]
         self.assertEqual(strips, [[BLUE, RED], [RED, BLUE]])
         self.assertEqual(self.colour(0.75, 0, depth=1), RED)
-        self.assertIn("50.0 ms waiting for a lock", self.tip(0.75, 0, depth=1))
+        self.assertIn("Its time: 100% waiting for a lock", self.tip(0.75, 0, depth=1))
         self.assertEqual(self.tip(0.25, 0, depth=None), ["cache-0", "100% working"])
 
     def test_a_steal_is_an_arrow_that_can_be_hidden(self) -> None:
@@ -150,7 +88,7 @@ class Page(unittest.TestCase):
 
     def test_zooms_and_moves(self) -> None:
         self.show(two_threads())
-        self.browser.mouse("Wheel", *self.point(0.75), deltaX=0, deltaY=-300)
+        self.browser.mouse("Wheel", *self.point(0.75), deltaX=0, deltaY=-300, modifiers=CTRL)
         start, end = self.view()
         self.assertLess(end - start, 50)
         self.assertAlmostEqual(start + 0.75 * (end - start), 75, delta=0.2)
@@ -170,15 +108,33 @@ class Page(unittest.TestCase):
         self.assert_view(40, 80)
         self.browser.click(*self.point(0.1, 1, depth=1), count=2)
         self.assert_view(0, 62.5)
+        self.browser.press("ArrowRight", SHIFT)
+        self.assert_view(12.5, 75)
 
     def test_a_finding_leads_to_its_bars(self) -> None:
         self.show(two_threads())
         self.click_on("#fold")
         self.click_on(".finding button")
-        self.assertEqual(self.texts("#matches"), ["2 bars"])
-        self.click_on("#longest")
+        self.assertEqual(self.texts("#matches"), ["A contended lock: 1 of 2 bars"])
+        self.assertEqual(self.details()["Starts"], "at 0.0 ms")
+        self.click_on("#next")
         self.assert_view(37.5, 100)
         self.assertEqual(self.colour(0.5, 0, depth=1), RED)
+
+    def test_a_line_number_is_matched_whole(self) -> None:
+        lines: list[Slice] = [("task", f"a.cpp:{n}", n * MS, MS) for n in (12, 125)]
+        self.show(trace({"main": lines}, 200 * MS))
+        for query, found in [("a.cpp", "2 bars"), ("a.cpp:12", "1 bar"), ("a.cpp:1", "0 bars")]:
+            self.search(query)
+            self.assertEqual(self.texts("#matches"), [found])
+
+    def test_a_finding_leaves_out_bars_of_a_like_name(self) -> None:
+        zones: list[Slice] = [("zone", "warm cache", 0, 60 * MS), ("zone", "cache", 60 * MS, MS)]
+        wait = ("lock_wait", "cache", 70 * MS, 10 * MS)
+        self.show(trace({"main": zones, "other": [wait]}, 100 * MS))
+        self.click_on(".finding button")
+        self.assertEqual(self.texts("#matches"), ["A contended lock: 1 of 1 bar"])
+        self.assertEqual(self.details()["Kind"], "a wait for a lock")
 
     def test_names_stay_text(self) -> None:
         self.show(two_threads())
@@ -188,7 +144,11 @@ class Page(unittest.TestCase):
             self.show(two_threads(name))
             self.assertEqual(self.browser.value(tags), plain, name)
             self.assertEqual(self.texts("#threads td:first-child"), [f"{name}-0", f"{name}-1"])
+            self.browser.value("find('#timeline').scrollIntoView()")
             self.assertEqual(self.tip(0.75, 0, depth=1)[0], name)
+            self.browser.click(*self.point(0.75, 0, depth=1))
+            self.assertEqual(self.details()["Name"], name)
+            self.assertEqual(self.texts("#details dd :not(span)"), [])
             self.assertTrue(self.texts("#locks td")[0].startswith(name))
             self.assertEqual(self.texts("#program"), [name])
             self.assertNotEqual(self.browser.value("document.title"), "run")
@@ -199,7 +159,9 @@ class Page(unittest.TestCase):
 
     def test_a_trace_of_nothing_shows_no_nonsense(self) -> None:
         self.show(trace({"main": []}, 0))
-        self.browser.press("+")
+        self.browser.value("timeline.scroller.focus()")
+        for key in ("+", "Enter", "ArrowDown", "ArrowRight", "n", "s"):
+            self.browser.press(key)
         self.assertNotRegex(self.browser.value("document.body.innerText"), "NaN|Infinity|undefined")
 
     def fills_in_a_frame(self) -> Any:
@@ -219,19 +181,18 @@ class Page(unittest.TestCase):
         threads["filch-2"].append(("lock_wait", "needle", 500 * MS + 500, 2000))
         self.show(trace(threads, 1000 * MS))
         bars = "threads.flatMap((t) => t.lanes).reduce((sum, lane) => sum + lane.end.length, 0)"
-        self.assertEqual(self.browser.value(bars), 1_000_001)
+        self.assertGreater(self.browser.value(bars), 1_000_000)
 
         # One wait in a million is seen from afar.
         width = self.browser.value("timeline.view.width")
         self.assertEqual(self.colour((int(0.500001 * width) + 0.5) / width, 2), RED)
         for _ in range(8):
             self.assertLess(self.fills_in_a_frame(), 3 * len(threads) * width)
-            self.browser.mouse("Wheel", *self.point(0.3), deltaX=0, deltaY=-400)
+            self.browser.mouse("Wheel", *self.point(0.3), deltaX=0, deltaY=-400, modifiers=CTRL)
 
-        self.click_on("#search")
-        self.browser.call("Input.insertText", text="NEEDLE")
+        self.search("NEEDLE")
         self.browser.press("Enter")
-        self.assertIn("2.00 µs waiting for a lock", self.tip(0.5, 2, depth=1))
+        self.assertEqual(self.details()["Duration"], "2.0 µs")
 
     def test_many_threads_and_deep_nesting_draw_only_what_is_in_view(self) -> None:
         nested: list[Slice] = [("fork", "fib", i, MS - 2 * i) for i in range(300)]

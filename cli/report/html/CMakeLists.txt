@@ -1,5 +1,6 @@
 # The page, its style and its scripts become one string in the program.
-set(scripts text.js tracks.js paint.js timeline.js controls.js curve.js sections.js main.js)
+set(scripts text.js tracks.js states.js paint.js timeline.js details.js selection.js pointer.js
+            controls.js curve.js sections.js main.js)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.html page.css ${scripts})
 
 file(READ page.css style)

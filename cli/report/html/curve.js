@@ -1,6 +1,8 @@
 // The predicted speed-up against the number of cores, both on scales that double.
 
-function drawCurve({ curve, work, span }) {
+function drawCurve({ curve, curveTitle, curveNote, mostSpeedup }) {
+  find("#curve-title").textContent = curveTitle;
+  find("#curve-note").textContent = curveNote;
   const chart = find("#curve");
   const add = (tag, attributes, ...children) =>
     chart.appendChild(
@@ -26,8 +28,7 @@ function drawCurve({ curve, work, span }) {
     ]);
     add("text", { class: "left", x: left - 12, y: y(speedup) + 4 }, `${speedup}×`);
   }
-  // No schedule beats the number of cores, or work / span.
-  const limit = span > 0 ? Math.max(1, work / span) : Infinity;
+  const limit = Math.max(1, mostSpeedup);
   const knee = Math.min(limit, mostCores, 2 ** highest);
   line("bound", [[1, 1], [knee, knee], ...(knee === limit ? [[mostCores, knee]] : [])]);
   line(
@@ -36,20 +37,16 @@ function drawCurve({ curve, work, span }) {
   );
 
   for (const { cores, speedup, time } of curve) {
-    const words = `${counted(cores, "core")}: ${threeDigits(speedup)}×, ${duration(time)}`;
+    const words = `${counted(cores, "core")}: ${speedupText(speedup)}×, ${duration(time)}`;
     const point = add("circle", { cx: x(cores), cy: y(speedup), r: 4, "aria-label": words });
     point.onpointermove = (event) => showTip(event, [words]);
-    point.onpointerleave = (event) => showTip(event, []);
-    add(
-      "text",
-      { class: "value", x: x(cores), y: y(speedup) - 9 },
-      speedup.toFixed(speedup < 100 ? 1 : 0),
-    );
+    point.onpointerleave = hideTip;
+    add("text", { class: "value", x: x(cores), y: y(speedup) - 9 }, speedupText(speedup));
     add("text", { x: x(cores), y: bottom + 17 }, String(cores));
   }
   add(
     "text",
     { x: (left + right) / 2, y: bottom + 35 },
-    "Cores. Dashed: the most that work and span allow.",
+    "Cores. Dashed: the most that the cores and the program allow.",
   );
 }

@@ -6,18 +6,21 @@ function takeData(node) {
 }
 
 const report = takeData(find("script.summary"));
+const mixed = document.querySelectorAll("script.mixed");
 const threads = [...document.querySelectorAll("script.bars")].map(
-  (node, i) => new Thread(report.workers[i].name, takeData(node), report.activities.length),
+  (node, i) => new Thread(report, i, takeData(node), takeData(mixed[i])),
 );
-const steals = stealsOf(takeData(find("script.steals")));
+const steals = stealsOf(takeData(find("script.steals")), threads);
 
 fillHeader(report);
 fillLegend(report);
-fillFindings(report, (label) => showInTimeline(timeline, label));
+fillVerdict(report);
+fillFindings(report, (finding) => selection.showFinding(finding));
 fillThreads(report);
+fillGrowth(report);
 fillLocks(report);
-fillNotes(report);
 drawCurve(report);
 
 const timeline = new Timeline(report, threads, steals);
-connectControls(timeline);
+const selection = new Selector(timeline);
+connectControls(timeline, selection);

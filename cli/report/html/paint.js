@@ -38,10 +38,10 @@ function paintText(pen, text, x, y, room) {
   pen.fillText(shown, x, y, room);
 }
 
-/** For each pixel, the sum of how much of it the `covers` cover. */
-function sharesOf(covers, view) {
+/** For each pixel, the sum of `terms`: each is a cover and a factor. */
+function sharesOf(terms, view) {
   const shares = new Float64Array(view.width);
-  for (const cover of covers) if (cover.length > 0) cover.addShares(shares, view.from, view.to);
+  for (const [cover, factor] of terms) cover.addShares(shares, view.from, view.to, factor);
   return shares;
 }
 
@@ -102,6 +102,18 @@ function ticksOf(view) {
     ticks.push({ x: Math.round(xOf(view, time)), text: moment(time, step, view.to) });
   }
   return ticks;
+}
+
+/** A ring that stands out on any colour, and round a bar of any width. */
+function paintRing(pen, theme, left, right, top, height) {
+  for (const [colour, width] of [
+    [theme.card, 5],
+    [theme.ink, 2],
+  ]) {
+    pen.strokeStyle = colour;
+    pen.lineWidth = width;
+    pen.strokeRect(left - 1, top - 1, right - left + 2, height + 2);
+  }
 }
 
 /** An upright arrow, with a dot at its tail. */

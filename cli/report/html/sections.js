@@ -1,24 +1,27 @@
 // The parts of the page that are words and tables.
 
-const MOST_LOCKS = 200;
+const MOST_ROWS = 200;
 
-function fillHeader({ program, threads, cores, wall, work, span }) {
+function fillHeader(report) {
+  const { program, threads, cores, wall, work, span, busyCores, comparedThreads } = report;
   document.title = program ? `${program}: filch report` : document.title;
   find("#program").textContent = program;
   const figure = (name, value, title) =>
     element("div", { title }, element("dt", {}, name), element("dd", {}, value));
-  const ratio = (time) => (time > 0 ? `${threeDigits(work / time)}×` : "none");
   find("#figures").append(
     figure("Time", duration(wall), "The length of the recording"),
     figure(
       "Threads",
       `${whole(threads)} on ${counted(cores, "core")}`,
-      "The pool's size, and the cores that it could use",
+      "The threads that the program asked for, and the cores that it could use",
     ),
-    figure("Work", duration(work), "The time that one core would take"),
-    figure("Span", duration(span), "The critical path: no number of cores can beat it"),
-    figure("Speed-up", ratio(wall), "Work over time"),
-    figure("Parallelism", ratio(span), "Work over span"),
+    figure("Work", duration(work), "The CPU time of the program's own code"),
+    figure("Critical path", duration(span), "No number of cores can beat it"),
+    figure("Cores at work", busyCores.toFixed(2), "How many did the program's work, on average"),
+  );
+  if (comparedThreads === null) return;
+  find("#figures").append(
+    figure("Compared with", counted(comparedThreads, "thread"), "The threads of the other run"),
   );
 }
 
@@ -28,20 +31,22 @@ function fillLegend({ activities }) {
   );
 }
 
-function fillFindings({ findings, labels, judgedCores }, show) {
-  const card = ({ loss, title, evidence, advice, culprit }) => {
+function fillVerdict({ caveats, verdict, summary }) {
+  const note = (text) => element("li", {}, element("b", {}, "Note: "), text);
+  find("#caveats").append(...caveats.map(note));
+  filled(find("#verdict"), { class: verdict }, [summary]);
+}
+
+function fillFindings({ findings, cores, judgedCores }, show) {
+  const card = (finding) => {
+    const { kind, loss, title, evidence, advice } = finding;
     const button = element("button", {}, "Show in the timeline");
-    button.onclick = () => show(culprit);
-    button.hidden = !labels.some((label) => nameOf(label) === nameOf(culprit));
+    button.onclick = () => show(finding);
+    const of = counted(kind === "oversubscription" ? cores : judgedCores, "core");
     return element(
       "article",
       { class: "finding" },
-      element(
-        "p",
-        { class: "loss" },
-        percent(loss, 1),
-        element("small", {}, `of ${counted(judgedCores, "core")} wasted`),
-      ),
+      element("p", { class: "loss" }, somePercent(loss), element("small", {}, `of ${of} wasted`)),
       element(
         "div",
         {},
@@ -52,10 +57,7 @@ function fillFindings({ findings, labels, judgedCores }, show) {
       button,
     );
   };
-  const healthy = `No fault found on ${counted(judgedCores, "core")}.`;
-  find("#findings").append(
-    ...(findings.length > 0 ? findings.map(card) : [element("h3", { class: "healthy" }, healthy)]),
-  );
+  find("#findings").append(...findings.map(card));
 }
 
 const tableRow = (...cells) => element("tr", {}, ...cells.map((cell) => element("td", {}, cell)));
@@ -80,37 +82,53 @@ function fillThreads({ workers, activities, wall }) {
           activities.map((activity, i) => [activity, split[i]]),
           wall,
         ),
-        percent(split[activities.indexOf("working")], wall),
+        ...split.map((time) => percent(time, wall)),
+        whole(steals),
         duration(cpu),
-        ...[steals, voluntary, forced].map(whole),
+        `${whole(voluntary)} / ${whole(forced)}`,
       ),
     );
   }
+}
+
+/** A name over its place: the file and its folder, as a finding prints them. */
+function siteCell(id, kind = "") {
+  const place = [kind, pathEnd(id.site, 2)].filter(Boolean).join(" at ");
+  return element("div", { title: id.site }, nameOf(id), element("div", { class: "site" }, place));
+}
+
+function fillTable(section, items, cellsOf, ifEmpty) {
+  const remark = (text) => find(section).append(element("p", { class: "hint" }, text));
+  const rows = items.slice(0, MOST_ROWS).map((item) => tableRow(...cellsOf(item)));
+  find(`${section} tbody`).append(...rows);
+  find(`${section} .table`).hidden = items.length === 0;
+  if (items.length === 0) remark(ifEmpty);
+  if (items.length > MOST_ROWS)
+    remark(`And ${whole(items.length - MOST_ROWS)} more, listed by --json.`);
 }
 
 function fillLocks({ locks }) {
-  for (const { id, wait, hold, acquisitions, contended } of locks.slice(0, MOST_LOCKS)) {
-    const site = element("div", { class: "site" }, id.name ? id.site : "");
-    find("#locks tbody").append(
-      tableRow(
-        element("div", { title: `${id.name} ${id.site}` }, nameOf(id), site),
-        splitBar([["lock_wait", wait]], locks[0].wait),
-        duration(wait),
-        duration(hold),
-        whole(acquisitions),
-        percent(contended, acquisitions),
-      ),
-    );
-  }
-  const remark = (text) => find("#locks").append(element("p", { class: "hint" }, text));
-  find("#locks .table").hidden = locks.length === 0;
-  if (locks.length === 0)
-    remark("No filch::mutex was taken. Other kinds of lock are not recorded.");
-  if (locks.length > MOST_LOCKS) {
-    remark(`And ${whole(locks.length - MOST_LOCKS)} with shorter waits, which --json lists.`);
-  }
+  const cells = ({ id, kind, wait, hold, hasHolds, acquisitions, contended }) => [
+    siteCell(id, kind),
+    splitBar([["lock_wait", wait]], locks[0].wait),
+    duration(wait),
+    hasHolds ? duration(hold) : "unknown",
+    whole(acquisitions),
+    percent(contended, acquisitions),
+  ];
+  fillTable("#locks", locks, cells, "No lock was recorded.");
 }
 
-function fillNotes({ notes }) {
-  find("#notes").append(...notes.map((note) => element("li", {}, note)));
+function fillGrowth({ growth, comparedThreads, threads }) {
+  if (comparedThreads === null) return;
+  find("#growth").hidden = false;
+  find("#on-few").textContent = `On ${counted(comparedThreads, "thread")}`;
+  find("#on-many").textContent = `On ${counted(threads, "thread")}`;
+  const cells = ({ id, few, many }) => [
+    siteCell(id),
+    duration(few),
+    duration(many),
+    `${(many / Math.max(few, 1)).toFixed(2)}×`,
+  ];
+  fillTable("#growth", growth, cells, "No loop, join or task was found to have grown.");
 }

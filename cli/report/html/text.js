@@ -7,7 +7,29 @@ const ACTIVITY_WORDS = {
   blocked: "blocked",
   preempted: "preempted",
   idle: "idle",
+  parked: "parked",
 };
+
+const KIND_WORDS = {
+  task: "a task",
+  fork: "a branch of a join",
+  loop: "a whole loop, on its caller",
+  chunk: "part of a loop",
+  node: "a node of a graph",
+  stage: "a stage of a pipeline",
+  zone: "a zone",
+  wait: "a wait, and all that the thread did meanwhile",
+  spin: "a search for work, in the scheduler",
+  park: "parked: asleep until there is work",
+  blocking: "a blocking call",
+  lock_wait: "a wait for a lock",
+  summed: "many brief calls, added together",
+  "own code": "code outside any task",
+  finding: "a stretch that a finding is about",
+};
+
+// The trace names these bars only by their category.
+const SCHEDULER_NAMES = { wait: "waiting for others", spin: "looking for work", park: "parked" };
 
 const UNITS = [
   [1e9, "s"],
@@ -18,19 +40,27 @@ const UNITS = [
 const unitOf = (ns) => UNITS.find(([size]) => ns >= size) ?? UNITS.at(-1);
 
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
-const threeDigits = (value) => value.toFixed(value >= 100 ? 0 : value >= 10 ? 1 : 2);
 const whole = (number) => number.toLocaleString("en");
 const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
-const nameOf = (label) => label.name || label.site;
+const speedupText = (speedup) => speedup.toFixed(speedup < 100 ? 1 : 0);
+const percent = (part, all) => `${all > 0 ? Math.round((100 * part) / all) : 0}%`;
 
-function percent(part, all) {
-  const hundredths = all > 0 ? (100 * part) / all : 0;
-  return hundredths > 0 && hundredths < 0.5 ? "<1%" : `${Math.round(hundredths)}%`;
+/** For a share that is known to be there, which "0%" would deny. */
+const somePercent = (share) => (share < 0.01 ? "under 1%" : percent(share, 1));
+
+const pathEnd = (path, parts) => path.split(/[/\\]/).slice(-parts).join("/");
+
+/** An unnamed thing leads with its file's name, which is then the last to be cut off. */
+function nameOf({ name, site, function: within, kind }) {
+  if (name === kind && Object.hasOwn(SCHEDULER_NAMES, kind)) return SCHEDULER_NAMES[kind];
+  return name || pathEnd(site, 1) + (within ? ` in ${within}` : "");
 }
 
+/** With the digits that the text report gives. */
 function duration(ns) {
   const [size, unit] = unitOf(ns);
-  return `${size === 1 ? Math.round(ns) : threeDigits(ns / size)} ${unit}`;
+  const digits = { ns: 0, µs: ns < 1e4 ? 1 : 0, ms: ns < 1e7 ? 2 : 1, s: 2 }[unit];
+  return `${(ns / size).toFixed(digits)} ${unit}`;
 }
 
 /** A moment, in the unit that suits `scale`, with enough digits to tell it from `step` later. */

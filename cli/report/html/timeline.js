@@ -4,16 +4,23 @@ const THREAD_GAP = 8;
 const LEAST_SPAN = 100; // nanoseconds
 const MOST_ARROWS = 60; // More would hide the bars.
 const MOST_OPEN_LANES = 40;
+const ARROW_REACH = 4; // pixels
+
+const stripMiddle = (thread) => thread.top + STRIP_HEIGHT / 2;
 
 class Timeline {
   view = { from: 0, to: 1, width: 1 };
-  wanted = null; // For each label, whether the search matches it.
-  longest = null;
+  wanted = null; // For each label, whether its bars are marked.
+  selected = {}; // A `bar`, a `steal` or neither.
+  onDraw = () => {};
   #frame = 0;
   #overviewShares = null;
 
   constructor(report, threads, steals) {
     Object.assign(this, { report, threads, steals });
+    this.names = report.labels.map(
+      (label) => (label.kind === "finding" ? "finding: " : "") + nameOf(label),
+    );
     this.length = this.view.to = Math.max(report.wall, LEAST_SPAN);
     this.scroller = find("#scroller");
     this.foldAll(threads.reduce((sum, { lanes }) => sum + lanes.length, 0) > MOST_OPEN_LANES);
@@ -39,8 +46,8 @@ class Timeline {
     this.show(timeOf(this.view, pixels), 0, this.span);
   }
 
-  fit({ begin, length }) {
-    this.show(begin + length / 2, 0.5, length * 1.25);
+  fit({ begin, end }) {
+    this.show((begin + end) / 2, 0.5, (end - begin) * 1.25);
   }
 
   foldAll(folded) {
@@ -69,60 +76,65 @@ class Timeline {
     return thread.top + STRIP_HEIGHT + 2 + depth * LANE_HEIGHT;
   }
 
-  /** Marks the bars whose name or site holds `query`, and returns how many there are. */
-  search(query) {
-    const part = query.trim().toLowerCase();
-    const holds = (text) => text.toLowerCase().includes(part);
-    this.wanted = part
-      ? this.report.labels.map(({ name, site }) => holds(name) || holds(site))
-      : null;
-    this.longest = null;
-    let total = 0;
-    for (const thread of this.threads) {
-      const { count, longest } = thread.match(this.wanted ?? []);
-      total += count;
-      if (longest && longest.length > (this.longest?.length ?? -1)) this.longest = longest;
-    }
+  /** Marks the bars whose label is `wanted`, or none if it is null. Returns them in order. */
+  mark(wanted) {
+    this.wanted = wanted;
     this.redraw();
-    return total;
+    const bars = this.threads.flatMap((thread) => thread.match(wanted ?? []));
+    return bars.sort((a, b) => a.begin - b.begin);
   }
 
-  reveal(bar) {
-    bar.thread.open = true;
-    this.layOut();
-    this.scroller.scrollTop = this.laneTop(bar.thread, bar.depth) - this.scroller.clientHeight / 2;
-    this.fit(bar);
+  /** Scrolls the threads, and the page, no further than shows the height `y` of the plot. */
+  scrollTo(y) {
+    const { scroller } = this;
+    const margin = Math.min(3 * LANE_HEIGHT, scroller.clientHeight / 2);
+    scroller.scrollTop = clamp(scroller.scrollTop, y + margin - scroller.clientHeight, y - margin);
+    find("#timeline").scrollIntoView({ block: "nearest" });
   }
 
-  /** What lies at a point of the plot: a thread, and perhaps its strip or one of its bars. */
+  /** What lies at a point of the plot: a thread, and perhaps a bar, a steal or its strip. */
   at(x, screenY) {
     const y = screenY + this.scroller.scrollTop;
     const thread = this.threads.find(({ bottom }) => y < bottom);
     if (!thread || x < 0) return { thread };
-    if (y < this.laneTop(thread, 0)) return { thread, strip: true };
-    const lane =
-      thread.open && thread.lanes[Math.floor((y - this.laneTop(thread, 0)) / LANE_HEIGHT)];
-    const i = lane ? lane.at(timeOf(this.view, x), this.span / this.view.width) : -1;
-    if (i < 0) return { thread };
-    const bar = {
-      begin: lane.begin[i],
-      length: lane.end[i] - lane.begin[i],
-      label: this.report.labels[lane.label[i]],
-      activity: this.report.activities[lane.doing[i]],
+    const depth = Math.floor((y - this.laneTop(thread, 0)) / LANE_HEIGHT);
+    const lane = thread.open && thread.lanes[depth];
+    const index = lane ? lane.at(timeOf(this.view, x), this.span / this.view.width) : -1;
+    if (index >= 0) return { thread, bar: thread.bar(depth, index) };
+    return { thread, steal: this.#stealAt(x, y), strip: depth < 0 };
+  }
+
+  #stealAt(x, y) {
+    const distance = ({ taken }) => Math.abs(xOf(this.view, taken) - x);
+    const spans = ({ from, to }) => {
+      const ends = [from, to].map(stripMiddle);
+      return y >= Math.min(...ends) - ARROW_REACH && y <= Math.max(...ends) + ARROW_REACH;
     };
-    return { thread, bar };
+    const near = (steal) => distance(steal) <= ARROW_REACH && spans(steal);
+    return this.#arrows()
+      .drawn.filter(near)
+      .sort((a, b) => distance(a) - distance(b))[0];
+  }
+
+  /** The steals in view that are drawn, or else the number of those that are too many. */
+  #arrows() {
+    if (!find("#arrows").checked) return { drawn: [], hidden: 0 };
+    const first = firstAbove(this.steals.times, this.view.from);
+    const last = firstAbove(this.steals.times, this.view.to, first);
+    if (last - first > MOST_ARROWS) return { drawn: [], hidden: last - first };
+    return { drawn: this.steals.all.slice(first, last), hidden: 0 };
   }
 
   /** For each activity but "idle", its `sharesOf` summed over `threads`. */
   shares(threads, view) {
     const shares = {};
-    this.report.activities.forEach((activity, i) => {
-      if (activity !== "idle")
-        shares[activity] = sharesOf(
-          threads.map(({ states }) => states[i]),
-          view,
-        );
-    });
+    for (const activity of this.report.activities) {
+      if (activity === "idle") continue;
+      shares[activity] = sharesOf(
+        threads.flatMap(({ states }) => states[activity]),
+        view,
+      );
+    }
     return shares;
   }
 
@@ -138,11 +150,13 @@ class Timeline {
     const ticks = ticksOf(this.view);
     this.#drawOverview(theme);
     this.#drawAxis(theme, ticks);
-    const hiddenSteals = this.#drawPlot(theme, ticks);
+    this.#drawPlot(theme, ticks);
+    const hiddenSteals = this.#arrows().hidden;
     const edge = (time) => moment(time, this.span / 100, this.view.to);
     find("#range").textContent =
       (hiddenSteals ? `Zoom in to see ${counted(hiddenSteals, "steal")} · ` : "") +
-      `${edge(this.view.from)} to ${edge(this.view.to)} (${duration(this.span)})`;
+      `In view: from ${edge(this.view.from)} to ${edge(this.view.to)} of the run`;
+    this.onDraw();
   }
 
   get wholeView() {
@@ -190,7 +204,6 @@ class Timeline {
     }
   }
 
-  /** Returns the number of steals in view, if they are too many to draw. */
   #drawPlot(theme, ticks) {
     const pen = freshPen(find("#plot"), this.gutter);
     const top = this.scroller.scrollTop;
@@ -202,7 +215,8 @@ class Timeline {
       if (thread.bottom > top && thread.top < bottom)
         this.#drawThread(pen, theme, thread, top, bottom);
     }
-    return find("#arrows").checked ? this.#drawSteals(pen, theme) : 0;
+    this.#drawSteals(pen, theme);
+    this.#drawSelected(pen, theme);
   }
 
   #drawThread(pen, theme, thread, top, bottom) {
@@ -218,7 +232,7 @@ class Timeline {
     paintStack(pen, theme, this.shares([thread], this.view), 1, thread.top, STRIP_HEIGHT);
     if (this.wanted) {
       pen.fillStyle = theme.ink;
-      const marks = sharesOf([thread.matches], this.view).map((share) => (share > 0 ? 3 : 0));
+      const marks = sharesOf([[thread.matches, 1]], this.view).map((share) => (share > 0 ? 3 : 0));
       paintColumns(pen, marks, thread.top);
     }
     if (!thread.open) return;
@@ -231,26 +245,45 @@ class Timeline {
   }
 
   #look(theme, label, activity) {
-    const text = nameOf(this.report.labels[label]);
-    if (activity === "idle" || (this.wanted && !this.wanted[label])) {
+    const text = this.names[label];
+    // What a thread does in a wait is shown by the bars inside it.
+    const isQuiet = activity === "idle" || this.report.labels[label].kind === "wait";
+    if (this.wanted ? !this.wanted[label] : isQuiet) {
       return { text, fill: theme.idle, ink: theme.faint };
     }
+    if (isQuiet) return { text, fill: theme.faint, ink: theme.card };
     const fill =
       activity === "working" ? WORK_COLOURS[label % WORK_COLOURS.length] : theme[activity];
     return { text, fill, ink: activity === "lock_wait" ? "#ffffff" : "#10161f" };
   }
 
+  #drawArrow(pen, { taken, from, to }) {
+    paintArrow(pen, Math.floor(xOf(this.view, taken)), stripMiddle(from), stripMiddle(to));
+  }
+
   #drawSteals(pen, theme) {
-    const first = firstAbove(this.steals.times, this.view.from);
-    const last = firstAbove(this.steals.times, this.view.to, first);
-    if (last - first > MOST_ARROWS) return last - first;
-    const middle = (thread) => this.threads[thread].top + STRIP_HEIGHT / 2;
     pen.fillStyle = theme.ink;
     pen.globalAlpha = 0.6;
-    for (const { taken, from, to } of this.steals.all.slice(first, last)) {
-      paintArrow(pen, Math.floor(xOf(this.view, taken)), middle(from), middle(to));
-    }
+    for (const steal of this.#arrows().drawn) this.#drawArrow(pen, steal);
     pen.globalAlpha = 1;
-    return 0;
+  }
+
+  #drawSelected(pen, theme) {
+    const { bar, steal } = this.selected;
+    const { from, to, width } = this.view;
+    const x = (time) => clamp(Math.floor(xOf(this.view, time)), 0, width - 2);
+    if (bar && bar.end >= from && bar.begin <= to) {
+      const { thread, depth } = bar;
+      const [top, height] = thread.open
+        ? [this.laneTop(thread, depth), LANE_HEIGHT - 1]
+        : [thread.top, STRIP_HEIGHT];
+      paintRing(pen, theme, x(bar.begin), x(bar.end), top, height);
+    }
+    if (steal && steal.taken >= from && steal.taken <= to) {
+      const [top, bottom] = [steal.from, steal.to].map(stripMiddle).sort((a, b) => a - b);
+      paintRing(pen, theme, x(steal.taken) - 5, x(steal.taken) + 6, top - 4, bottom - top + 8);
+      pen.fillStyle = theme.ink;
+      this.#drawArrow(pen, steal);
+    }
   }
 }

@@ -50,7 +50,7 @@ json as_json(const prediction& point) {
 }
 
 json as_json(const finding& found) {
-  return json::object{{"culprit", as_json(found.culprit)},
+  return json::object{{"kind", std::string{fault_names[static_cast<std::size_t>(found.kind)]}},
                       {"loss", found.loss},
                       {"title", printable(found.title)},
                       {"evidence", printable(found.evidence)},
@@ -127,9 +127,16 @@ std::string bars_of(const worker& thread) {
   return rows.text();
 }
 
+std::string mixed_of(const worker& thread) {
+  number_rows rows;
+  for (const mixed_stretch& m : thread.mixed)
+    rows.add({m.begin, m.length, m.lock_wait, m.searching, m.blocked, m.preempted});
+  return rows.text();
+}
+
 std::string steals_of(const analysis& found) {
   number_rows rows;
-  for (const steal& s : found.steals) rows.add({s.taken, s.from, s.to});
+  for (const steal& s : found.steals) rows.add({s.made, s.taken, s.from, s.to});
   return rows.text();
 }
 
@@ -140,7 +147,10 @@ void write_html(std::FILE* out, const analysis& found) {
   const std::size_t mark = page.find(data_mark);
   put(out, page.substr(0, mark));
   put_data(out, "summary", json_text(as_json(found), -1));
-  for (const worker& thread : found.workers) put_data(out, "bars", bars_of(thread));
+  for (const worker& thread : found.workers) {
+    put_data(out, "bars", bars_of(thread));
+    put_data(out, "mixed", mixed_of(thread));
+  }
   put_data(out, "steals", steals_of(found));
   put(out, page.substr(mark + data_mark.size()));
 }
