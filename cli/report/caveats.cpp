@@ -91,7 +91,7 @@ class judge {
     if (const double share = ratio(preempted, preempted + total(activity::working));
         share >= least_loss) {
       say("The machine was busy: threads spent " + percent(share) +
-          " of their time waiting for a core. That is left out of the work and the span.");
+          " of their time waiting for a core. That is left out of the work and the critical path.");
     }
     const unsigned cores = std::min(a_.threads, a_.cores);
     const double replayed =
@@ -183,11 +183,16 @@ class judge {
     } else {
       a_.curve_title = "Speed-up at most";
       a_.curve_note =
-          "This is an upper bound. One run cannot show whether work gets dearer with more threads, "
+          "The speed-up is an upper bound. One run cannot show whether work gets dearer with more "
+          "threads, "
           "as it does when memory bandwidth is the limit. To find out: filch sweep --report -- "
           "./program";
     }
     if (a_.threads == a_.judged_cores) a_.curve_note += rayon_note_;
+    if (ratio(work_in_whole_slices(known_.graph, "region"), a_.work) >= least_loss) {
+      a_.curve_note.insert(
+          0, "Static OpenMP loops are taken to have iterations enough for any number of cores. ");
+    }
   }
 
   const evidence& known_;

@@ -217,7 +217,11 @@ std::optional<diagnosis> contended_lock(const facts& f) {
 std::optional<diagnosis> sleep_in_parallel_work(const facts& f) {
   const trace& t = f.recorded;
   const double capacity = t.workers == 1 ? static_cast<double>(t.complete) : capacity_of_run(t);
-  const double loss = ratio(f.sleep.total, capacity);
+  // With more threads than cores, others may use the core of one that sleeps.
+  double awake = 0;
+  for (const strand& s : t.strands) awake += static_cast<double>(s.work - s.asleep);
+  const double unused = 1 - ratio(awake / std::min(t.workers, t.cpus), t.complete);
+  const double loss = std::min(ratio(f.sleep.total, capacity), unused);
   if (loss < least_loss) return std::nullopt;
   const auto& [site, cost] = *std::ranges::max_element(
       f.sleep.sites, {}, [](const auto& each) { return each.second.time; });

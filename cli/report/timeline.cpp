@@ -16,11 +16,13 @@ std::uint32_t add_label(trace& t, label next) {
 
 /// Sorts the bars and gives each its depth. One that sticks out of its parent is cut short.
 void nest(std::vector<bar>& bars, const std::vector<label>& labels) {
-  // Of bars that cover the same time, the thread's own code is outermost and a finding's innermost.
+  // Of bars that cover the same time, own code and waits are outermost and a finding's innermost.
   std::vector<int> ranks;
   ranks.reserve(labels.size());
-  for (const label& each : labels)
-    ranks.push_back(each.kind == "own code" ? 0 : each.kind == "finding" ? 2 : 1);
+  for (const label& each : labels) {
+    const bool is_outer = each.kind == "own code" || each.kind == "wait";
+    ranks.push_back(is_outer ? 0 : each.kind == "finding" ? 2 : 1);
+  }
   std::sort(bars.begin(), bars.end(), [&](const bar& a, const bar& b) {
     return std::tie(a.begin, b.end, a.doing, ranks[a.label], a.label) <
            std::tie(b.begin, a.end, b.doing, ranks[b.label], b.label);
@@ -77,7 +79,7 @@ std::vector<worker> workers_of(const trace& t) {
     spent(s.thread, activity::blocked) += s.asleep;
     spent(s.thread, activity::lock_wait) += s.lock_wait;
     spent(s.thread, activity::preempted) += s.preempted();
-    if (t.has_timeline && s.length != s.work - s.asleep && s.idle != s.length) {
+    if (t.has_timeline && s.length != s.work - s.asleep) {
       workers[s.thread].mixed.push_back(
           {s.start, s.length, s.lock_wait, s.idle, s.asleep, s.preempted()});
     }

@@ -56,7 +56,8 @@ std::string phrase_for(const trace& recorded, row index, std::string noun) {
   const bool is_fork = place.kind == "fork";
   std::string phrase = "the " + noun;
   if (!place.name.empty()) phrase += (is_fork ? " in " : " ") + in_quotes(clipped(place.name));
-  if (!place.function.empty() && place.name.empty()) phrase += " in " + clipped(place.function);
+  if (!place.function.empty() && place.name.empty())
+    phrase += " in " + in_quotes(clipped(place.function));
   if (!where.empty()) phrase += " at " + short_place(where);
   return phrase;
 }

@@ -107,7 +107,7 @@ class Checker:
         return passed
 
     def sample(self, command: list[str | Path], folder: Path) -> tuple[float, float, float]:
-        """Seconds on one thread as recorded, on two as predicted from that, and on two unrecorded."""
+        """Seconds on one thread as recorded, on two as predicted, and on two unrecorded."""
 
         def clear() -> None:
             for left_over in folder.iterdir():

@@ -45,7 +45,7 @@ class Standard(LiveTest):
         self.assertTrue(
             found["serial"]["site"].endswith(place_of("planted_std.cpp", "the algorithm"))
         )
-        self.assertIn("before the parallel algorithm in main", found["serial"]["evidence"])
+        self.assertIn("before the parallel algorithm in 'main'", found["serial"]["evidence"])
         self.assertIn("std::execution::par", found["serial"]["advice"])
         self.assertTrue(found["lock"]["site"].endswith(place_of("planted_std.cpp", "the guard")))
         self.assertIn("std::transform_reduce", found["lock"]["advice"])
@@ -68,7 +68,7 @@ class OpenMP(LiveTest):
     def test_serial_code_outside_a_region_or_in_a_single(self) -> None:
         for threads in (1, 2):
             found = self.finding(self.on_two_cores(self.record("serial", threads)), "serial")
-            self.assertIn("before the OpenMP region in even", found["evidence"])
+            self.assertIn("before the OpenMP region in 'even'", found["evidence"])
             self.assertNotIn("filch", found["advice"])
             report = self.on_two_cores(self.record("single", threads))
             self.assertIn("omp single", self.finding(report, "serial", advice="omp")["evidence"])
