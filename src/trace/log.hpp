@@ -164,7 +164,6 @@ struct thread_log {
   bool is_worker = false;
   bool has_ended = false;
   std::size_t pool_size = 1;
-  std::size_t region_size = 0;  // of the largest that it led
   platform::thread_usage usage;
   losses dropped;
   nanoseconds summed_elsewhere = 0;  // the work of summed pieces whose site it did not know

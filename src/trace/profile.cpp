@@ -2,6 +2,8 @@
 #include "trace/profile.hpp"
 
 #include <algorithm>
+#include <map>
+#include <optional>
 
 #include "platform/platform.hpp"
 #include "topology/sizing.hpp"
@@ -58,26 +60,37 @@ void add_lock_slices(const std::deque<thread_log>& threads, profile& out) {
   }
 }
 
+// An OpenMP team's size is not its pool's, and may differ between regions. This is the one that
+// the program spent longest with.
+std::optional<std::size_t> usual_team_size(const profile& whole) {
+  std::map<std::size_t, nanoseconds> times;
+  for (const profile::slice& each : whole.slices) {
+    if (each.what != profile::shows::loop) continue;
+    const profile::loop& loop = at(whole.loops, each.detail);
+    if (loop.schedule != loop_kind::region) continue;
+    times[static_cast<std::size_t>(loop.items / region_items)] += each.end - each.start;
+  }
+  if (times.empty()) return std::nullopt;
+  return std::ranges::max_element(times, {}, [](const auto& each) { return each.second; })->first;
+}
+
 }  // namespace
 
 profile make_profile(logs recorded) {
   profile out;
   const true_clock clock(recorded);
   out.dropped = recorded.dropped;
-  std::size_t region_size = 0;
   for (thread_log& log : recorded.threads) {
     clock.convert(log);
     out.dropped.add(log.dropped);
     out.has_sums |= std::ranges::any_of(log.tallies, [](const tally& t) { return t.summed != 0; });
     out.summed_elsewhere += log.summed_elsewhere;
     out.workers = std::max(out.workers, log.pool_size);
-    region_size = std::max(region_size, log.region_size);
     if (!log.is_worker) {
       log.name = out.threads.empty() ? "main" : "thread " + std::to_string(out.threads.size());
     }
     out.threads.push_back({log.name, log.is_worker, log.usage});
   }
-  if (region_size != 0) out.workers = region_size;  // a team's size is not its pool's
   out.duration = clock.time_of(recorded.end);
   out.complete = clock.time_of(out.dropped.first);
   out.cpus = std::min(platform::count_cpus(), cpu_quota(true));
@@ -87,6 +100,7 @@ profile make_profile(logs recorded) {
   merge_sites(recorded.threads, out);
   cut_into_strands(recorded.threads, out);
   add_lock_slices(recorded.threads, out);
+  out.workers = usual_team_size(out).value_or(out.workers);
   return out;
 }
 

@@ -104,6 +104,7 @@ void recorder::write(event next, const moment& at) {
 void recorder::write_deferred(std::size_t depth, const moment& at) {
   auto next = deferred_.begin();
   for (; next != deferred_.end() && next->depth <= depth; ++next) {
+    if (next->what == step::spawn) --trace::at(buffer_.log.sites, next->site).summed_calls;
     write({.what = next->what, .site = next->site, .subject = next->key}, at);
   }
   deferred_.erase(deferred_.begin(), next);
@@ -142,8 +143,7 @@ void recorder::cut_if_due() {
 // ---- Frames.
 
 recorder::frame& recorder::push(const event& begin, bool is_working) {
-  return frames_.emplace_back(
-      frame{.begin = begin, .at = now_, .site = begin.site, .is_working = is_working});
+  return frames_.emplace_back(begin, now_, is_working);
 }
 
 void recorder::pop() noexcept {

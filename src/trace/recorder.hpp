@@ -80,12 +80,15 @@ class recorder {
   };
 
   struct frame {
+    frame(const event& first, const moment& now, bool works) noexcept
+        : begin(first), at(now), site(first.site), is_working(works) {}
+
     [[nodiscard]] bool is(step kind) const noexcept { return begin.what == kind; }
 
     event begin;
-    moment at{};
-    row site = none;  // that it is summed under
-    bool is_working = true;
+    moment at;
+    row site;  // that it is summed under
+    bool is_working;
     bool is_exact = false;  // nothing that happens directly in it is summed
 
     // A piece.
@@ -103,7 +106,7 @@ class recorder {
     const job* work = nullptr;
     bool from_reserve = false;
     bool is_stolen = false;
-    std::optional<moment> turned{};  // when its second branch began
+    std::optional<moment> turned;  // when its second branch began
   };
 
   // A spawn, a reset or a follow that is written only if something is listed soon after it.

@@ -32,10 +32,6 @@ void recorder::note_loop(const loop_call& call) {
                       .second = call.grain},
                      false);
   loop.is_wanted = call.listed != loop_call::listing::if_long;
-  if (call.schedule == loop_kind::region) {
-    const auto size = static_cast<std::size_t>(call.items / region_items);
-    buffer_.log.region_size = std::max(buffer_.log.region_size, size);
-  }
 }
 
 void recorder::end_loop() {

@@ -42,6 +42,8 @@ class weaver {
         keys_.erase(next.first);
         [[fallthrough]];
       case step::spawn:
+        // A task counts as summed until its piece is found.
+        if (next.what == step::spawn && out_.has_sums) ++at(out_.sites, next.site).summed_calls;
         keys_[next.subject] = {thread.top().after, thread.here(), next.site};
         return;
       case step::precede:
@@ -127,6 +129,10 @@ class weaver {
   void begin_piece(track& thread, const event& begin) {
     auto found = keys_.extract(begin.subject);
     key_state start = found ? std::move(found.mapped()) : summed_spawns_;
+    if (start.site != none && at(out_.sites, start.site).kind == kind::task) {
+      std::uint64_t& summed = at(out_.sites, start.site).summed_calls;
+      summed -= std::min<std::uint64_t>(summed, 1);
+    }
     note_steal(start.last, thread.here());
     thread.push({.what = shows::piece,
                  .is_working = true,

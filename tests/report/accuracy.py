@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
@@ -14,10 +15,11 @@ from expected import PLANTED, TOLERANCE, Report
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "bench"))
-from openmp import programs as real  # noqa: E402
+from openmp import programs as openmp_bench  # noqa: E402
+from rayon import compare as rayon_bench  # noqa: E402
 
 PREDICTION_TOLERANCE = 0.15
-REAL_PROGRAMS = ("imagemagick", "par2", "primecount", "boosting", "k-means")
+REAL_PROGRAMS = ("boosting", "k-means", "imagemagick", "par2", "primecount", "oxipng", "b3sum")
 BUILT = {
     "C++": ROOT / "build/release/tests/report/planted",
     "OpenMP": ROOT / "build/release/tests/report/planted_openmp",
@@ -35,6 +37,22 @@ def output(*command: object, threads: int = 2, folder: Path = ROOT) -> str:
 
 def row(*cells: object) -> None:
     print("", *cells, "", sep=" | ", flush=True)
+
+
+def real_commands() -> Iterator[tuple[str, list[str | Path], Path]]:
+    """Programs of the OpenMP and Rayon benchmarks, each with the folder that has its inputs."""
+    build = ROOT / "build/bench-openmp"
+    build.mkdir(parents=True, exist_ok=True)
+    openmp_bench.prepare(build)
+    cases = [case for case in rayon_bench.CASES if case.name in REAL_PROGRAMS]
+    programs = rayon_bench.BUILD / "filch/bin"
+    rayon_bench.build({case.name for case in cases})
+    rayon_bench.make_inputs()
+    for program in openmp_bench.all_programs(build):
+        if program.name in REAL_PROGRAMS:
+            yield program.name, program.command, build
+    for case in cases:
+        yield case.name, [programs / case.name, *case.command[1:]], rayon_bench.BUILD
 
 
 class Checker:
@@ -85,20 +103,16 @@ class Checker:
         return passed
 
     def real_programs(self) -> list[bool]:
-        build = ROOT / "build/bench-openmp"
-        folder = build / "accuracy"
-        folder.mkdir(parents=True, exist_ok=True)
-        real.prepare(build)
         row("Program", "One thread, s", "Two, predicted", "Two, measured", "Error", "In each round")
         passed = []
-        for program in real.all_programs(build):
-            if program.name not in REAL_PROGRAMS:
-                continue
-            samples = [self.sample(program.command, folder) for _ in range(self.rounds)]
+        for name, command, inputs in real_commands():
+            folder = inputs / "accuracy"
+            folder.mkdir(exist_ok=True)
+            samples = [self.sample(command, folder) for _ in range(self.rounds)]
             errors = sorted(predicted / two - 1 for _, predicted, two in samples)
             times = [f"{median(column):.2f}" for column in zip(*samples, strict=True)]
             row(
-                program.name,
+                name,
                 *times,
                 f"{median(errors):+.0%}",
                 f"{errors[0]:+.0%} to {errors[-1]:+.0%}",

@@ -67,7 +67,7 @@ threads  speed-up                  CPU time
 
 Best: FILCH_THREADS=2, 2.00x as fast as 1 thread for 1.25x the CPU time.
 )");
-  EXPECT_TRUE(contains(sweep::as_json(measured), R"("best_threads": 2)"));
+  EXPECT_TRUE(contains(json_text(sweep::as_json(measured)), R"("best_threads": 2)"));
 }
 
 TEST(sweep_summary, says_when_threads_do_not_help_and_when_noise_decides) {
