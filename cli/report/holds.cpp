@@ -20,7 +20,7 @@ struct suspects {
     std::set<row> threads;
     for (row i = 0; i < t.strands.size(); ++i) {
       const strand& s = t.strands[i];
-      if (s.work == 0 || !(sites.contains(site_of[i]) || s.role == role::helping)) continue;
+      if (s.work == 0 || (!sites.contains(site_of[i]) && s.role != role::helping)) continue;
       strands.push_back(i);
       work += static_cast<double>(s.work - s.asleep);
       threads.insert(s.thread);

@@ -13,7 +13,7 @@ target_include_directories(filch_watch PRIVATE
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_compile_features(filch_watch PRIVATE cxx_std_20)
 # It needs nothing but the C library.
-target_compile_options(filch_watch PRIVATE -fno-exceptions -fno-threadsafe-statics)
+target_compile_options(filch_watch PRIVATE -fno-exceptions)
 target_link_options(filch_watch PRIVATE LINKER:--as-needed,-z,nodelete)
 target_link_libraries(filch_watch PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 filch_strict(filch_watch)

@@ -149,9 +149,8 @@ recorder::frame& recorder::push(const event& begin, bool is_working) {
 void recorder::pop() noexcept {
   frames_.pop_back();
   listed_ = std::min(listed_, frames_.size());
-  for (auto each = deferred_.rbegin(); each != deferred_.rend(); ++each) {
-    if (each->depth <= frames_.size()) break;
-    each->depth = frames_.size();
+  for (auto last = deferred_.size(); last != 0 && deferred_[last - 1].depth > frames_.size();) {
+    deferred_[--last].depth = frames_.size();
   }
 }
 
@@ -205,11 +204,9 @@ void recorder::begin_piece(key start, const label* name) {
   // A node or a stage may follow anything, which no sum could tell.
   piece.is_exact = name != nullptr;
   if (piece.is_exact) return list_frames(frames_.size());
-  for (auto each = deferred_.rbegin(); each != deferred_.rend(); ++each) {
-    if (each->key != start.bits || each->what != step::spawn) continue;
-    piece.site = each->site;
-    piece.spawned_at = each->span;
-    return;
+  if (const auto spawn = find_deferred(step::spawn, start.bits); spawn != deferred_.end()) {
+    piece.site = spawn->site;
+    piece.spawned_at = spawn->span;
   }
 }
 
@@ -290,13 +287,19 @@ void recorder::defer(step what, key subject, row site) {
   cut_if_due();
 }
 
-// Takes back the newest deferred event of this kind, and returns whether there was one.
-bool recorder::recall(step what, std::uint64_t subject) noexcept {
+// The newest of that kind.
+auto recorder::find_deferred(step what, std::uint64_t subject) noexcept -> deferred_list::iterator {
   const auto found = std::find_if(deferred_.rbegin(), deferred_.rend(), [&](const auto& each) {
     return each.key == subject && each.what == what;
   });
-  if (found == deferred_.rend()) return false;
-  deferred_.erase(std::next(found).base());
+  return found != deferred_.rend() ? std::next(found).base() : deferred_.end();
+}
+
+// Takes it back, and returns whether there was one.
+bool recorder::recall(step what, std::uint64_t subject) noexcept {
+  const auto found = find_deferred(what, subject);
+  if (found == deferred_.end()) return false;
+  deferred_.erase(found);
   return true;
 }
 

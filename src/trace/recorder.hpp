@@ -118,6 +118,8 @@ class recorder {
     std::size_t depth;  // of the stack of frames
   };
 
+  using deferred_list = std::vector<deferred_event>;
+
   // When the summed pieces that precede a key would have ended, on any number of cores.
   struct summed_end {
     std::uint64_t key = 0;
@@ -176,6 +178,7 @@ class recorder {
   // ---- Order.
   [[nodiscard]] bool defers() noexcept;
   void defer(step what, key subject, row site = none);
+  [[nodiscard]] deferred_list::iterator find_deferred(step what, std::uint64_t subject) noexcept;
   [[nodiscard]] bool recall(step what, std::uint64_t subject) noexcept;
   void follow(key earlier);
   [[nodiscard]] summed_end& end_for(key subject) noexcept;
@@ -210,7 +213,7 @@ class recorder {
 
   std::vector<frame> frames_;
   std::size_t listed_ = 0;  // the frames below this have been written
-  std::vector<deferred_event> deferred_;
+  deferred_list deferred_;
   std::array<summed_end, 128> ends_{};
 
   untimed_forks untimed_;

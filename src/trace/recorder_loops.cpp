@@ -120,9 +120,10 @@ void recorder::note_chunk(const loop_call& call, loop_kind part, const label& na
 
 void recorder::rename_region(source_line where) {
   const row renamed = buffer_.intern({kind::loop, {}, where});
-  for (auto each = frames_.rbegin(); each != frames_.rend(); ++each) {
-    if (each->begin.schedule == loop_kind::region) each->site = renamed;
-    if (!each->is(step::begin_chunk) && !each->is(step::begin_zone)) return;
+  for (std::size_t count = frames_.size(); count != 0; --count) {
+    frame& each = frames_[count - 1];
+    if (each.begin.schedule == loop_kind::region) each.site = renamed;
+    if (!each.is(step::begin_chunk) && !each.is(step::begin_zone)) return;
   }
 }
 

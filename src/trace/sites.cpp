@@ -54,8 +54,7 @@ using site_identity =
     std::tuple<kind, std::uint32_t, std::uintptr_t, std::string_view, std::string_view>;
 
 site_identity identity(const site& each) {
-  return site_identity(each.kind, each.line, reinterpret_cast<std::uintptr_t>(each.code),
-                       std::string_view(each.name), std::string_view(each.file));
+  return {each.kind, each.line, reinterpret_cast<std::uintptr_t>(each.code), each.name, each.file};
 }
 
 class site_merger {
@@ -71,6 +70,7 @@ class site_merger {
       }
     }
     std::vector<std::vector<row>> sites;
+    sites.reserve(threads_.size());
     for (const thread_log& log : threads_) sites.push_back(add_sites(log));
     const std::vector<std::vector<row>> locks = add_locks(sites);
     for (std::size_t thread = 0; thread < threads_.size(); ++thread) {

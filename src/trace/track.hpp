@@ -49,7 +49,7 @@ class track {
   void gather(strand_set& set);
 
   // These describe the strand under way.
-  void add_tally(const tally& all) noexcept { pending_ = all; }
+  void add_tally(const tally& sums) noexcept { pending_ = sums; }
   [[nodiscard]] row summed_spawns() const noexcept {
     return pending_.sums != 0 ? pending_.spawn_site : none;
   }

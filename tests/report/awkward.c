@@ -72,10 +72,10 @@ static void* fork_here(void* status) {
 }
 
 static int signal_to_a_vfork_child(void) {
-  /* NOLINTBEGIN(*vfork,clang-analyzer-unix.Vfork) */
+  /* NOLINTBEGIN(*vfork,*.Vfork,bugprone-unsafe-functions) */
   const pid_t child = vfork();
   if (child == 0) kill(getpid(), SIGTERM), _exit(1);
-  /* NOLINTEND(*vfork,clang-analyzer-unix.Vfork) */
+  /* NOLINTEND(*vfork,*.Vfork,bugprone-unsafe-functions) */
   int status = 0;
   waitpid(child, &status, 0);
   _exit(!WIFSIGNALED(status));
