@@ -24,6 +24,7 @@ struct arguments {
   request asked;
   std::optional<std::string> threads;
   std::optional<std::string> top;
+  std::optional<std::string> depth;
   bool portable = false;
   bool json = false;
 };
@@ -37,6 +38,11 @@ request interpret(const arguments& given) {
   }
   if (const auto& text = given.top) {
     asked.top = typed{"--top", *text}.whole_number(*text, "the length of a ranking", 1, max_top);
+  }
+  if (const auto& text = given.depth) {
+    asked.depth = typed{"--depth", *text}.whole_number(*text, "the number of levels", 0, max_top);
+  } else if (asked.roots.size() > 1 && !asked.count_only) {
+    asked.depth = 0;
   }
   if (given.portable) asked.listing = back_end::portable;
   return asked;
@@ -89,6 +95,8 @@ command describe() {
       {
           {"paths", &asked.roots, "PATH...", "What to scan (default: the current directory)"},
           {"--top", &given->top, "N", "List the N largest directories and the N largest files"},
+          {"-d,--depth", &given->depth, "N",
+           "Show a tree by size, down to N levels below each path"},
           {"--by-extension", &asked.by_extension, "", "List the totals for each extension"},
           {"--apparent-size", &asked.by_apparent_size, "",
            "Order those lists by apparent size, not by size on disk"},
@@ -99,7 +107,7 @@ command describe() {
            .into = &asked.count_only,
            .value_name = "",
            .help = "Count entries without sizing them, which is faster",
-           .excludes = {"--top", "--apparent-size"}},
+           .excludes = {"--top", "--depth", "--apparent-size"}},
           {"--threads", &given->threads, "N",
            "Threads to use (default: one for each core, and more while the disk is slow)"},
           {"--portable", &given->portable, "", "List directories as on systems other than Linux"},

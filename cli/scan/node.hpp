@@ -34,7 +34,9 @@ struct node {
   std::weak_ptr<directory> opened;
   std::uint64_t root_device = 0;
 
-  /// Everything at or below it. Only the ranking uses this, after the walk.
+  /// The nearest at or above it whose size is wanted. Written by the thread that counts it.
+  node* sized = this;
+  /// Everything at or below it, if its size is wanted. Written after the walk.
   sizes total;
 };
 

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <string_view>
 #include <vector>
 
 #include "common/json.hpp"
+#include "scan/node.hpp"
 
 namespace cli::scan {
 namespace {
@@ -56,6 +58,24 @@ std::string ranking_text(const char* title, const std::vector<ranked>& list) {
   return text;
 }
 
+/// Each bar is a share of all that was scanned.
+std::string tree_text(const request& asked, const result& found) {
+  constexpr std::size_t bar_width = 20;
+  const auto weight = [&](sizes bytes) {
+    return static_cast<double>(asked.by_apparent_size ? bytes.apparent : bytes.disk);
+  };
+  const double whole = std::max(weight(found.sum.bytes), 1.0);
+  std::string text =
+      '\n' + column("On disk") + column("Apparent") + std::string(bar_width + 4, ' ') + "Path\n";
+  for (const auto& [path, depth, bytes] : found.tree) {
+    std::string bar(static_cast<std::size_t>(std::lround(weight(bytes) / whole * bar_width)), '#');
+    bar.resize(bar_width, ' ');
+    text.append(size_columns(bytes)).append("  ").append(bar).append(2 + 2 * depth, ' ');
+    text.append(printable(depth == 0 ? std::string_view{path} : last_part(path))) += '\n';
+  }
+  return text;
+}
+
 std::string extensions_text(const std::vector<extension_total>& list, bool sized) {
   std::string text = "\n";
   if (sized) text += column("On disk") + column("Apparent");
@@ -92,6 +112,17 @@ json::array ranking_json(const std::vector<ranked>& list) {
   json::array items;
   for (const ranked& each : list) {
     json::object members = named("path", each.path);
+    add_sizes(members, each.bytes, true);
+    items.emplace_back(std::move(members));
+  }
+  return items;
+}
+
+json::array tree_json(const std::vector<branch>& tree) {
+  json::array items;
+  for (const branch& each : tree) {
+    json::object members = named("path", each.path);
+    members.emplace_back("depth", each.depth);
     add_sizes(members, each.bytes, true);
     items.emplace_back(std::move(members));
   }
@@ -135,6 +166,7 @@ std::string as_text(const request& asked, const result& found, seconds elapsed) 
   text += "Errors       " + column(grouped(found.failures.size())) + '\n';
   text += "Time         " + column(duration_text(elapsed)) + "  (" +
           grouped(per_second(sum.entries(), elapsed)) + " entries a second)\n";
+  if (asked.depth) text += tree_text(asked, found);
   if (asked.top > 0) {
     text += ranking_text("Largest directories", found.largest_directories);
     text += ranking_text("Largest files", found.largest_files);
@@ -155,6 +187,7 @@ std::string as_json(const request& asked, const result& found, seconds elapsed) 
   members.emplace_back("seconds", elapsed.count());
   members.emplace_back("entries_per_second", per_second(sum.entries(), elapsed));
   members.emplace_back("unreadable", failures_json(found.failures));
+  if (asked.depth) members.emplace_back("tree", tree_json(found.tree));
   if (asked.top > 0) {
     members.emplace_back("largest_directories", ranking_json(found.largest_directories));
     members.emplace_back("largest_files", ranking_json(found.largest_files));

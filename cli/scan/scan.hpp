@@ -27,6 +27,8 @@ struct request {
   const std::atomic<bool>* stop = nullptr;
   /// Entries are added to it as they are listed.
   std::atomic<std::uint64_t>* progress = nullptr;
+  /// How many levels below each root get a line in `result::tree`. With none, that stays empty.
+  std::optional<std::size_t> depth{};
 };
 
 struct totals {
@@ -45,6 +47,15 @@ struct ranked {
   sizes bytes;
 
   friend bool operator==(const ranked&, const ranked&) = default;
+};
+
+/// A root, or a directory below one.
+struct branch {
+  std::string path;
+  std::size_t depth = 0;  ///< 0 for a root.
+  sizes bytes;            ///< With all that is below it.
+
+  friend bool operator==(const branch&, const branch&) = default;
 };
 
 struct extension_total {
@@ -70,6 +81,7 @@ struct result {
   std::vector<extension_total> extensions;  ///< Largest first.
   std::vector<failure> failures;            ///< In the order of their paths.
   bool partial = false;
+  std::vector<branch> tree{};  ///< Each is followed by what is below it, the largest first.
 
   friend bool operator==(const result&, const result&) = default;
 };

@@ -94,9 +94,19 @@ void tally::add_directory(const node_ptr& place, sizes bytes) {
   count(kind::directory);
   if (asked_.count_only) return;
   sum_.bytes += bytes;
-  if (asked_.top == 0) return;
-  directories_.push_back(place);
-  contents_.emplace_back(place, bytes);
+  if (!wants_sizes()) return;
+  if (asked_.top > 0 || place->depth - 1 <= asked_.depth) {
+    directories_.push_back(place);
+  } else {
+    place->sized = place->parent->sized;
+  }
+  add_contents(*place, bytes);
+}
+
+void tally::add_contents(node& place, sizes bytes) {
+  if (contents_.empty() || contents_.back().first != place.sized)
+    contents_.emplace_back(place.sized, sizes{});
+  contents_.back().second += bytes;
 }
 
 void tally::add(const node_ptr& parent, std::string_view name, const status& found) {
@@ -117,11 +127,10 @@ void tally::fail(const node_ptr& parent, std::string_view name, std::error_code 
 
 void tally::rank(const node_ptr& parent, std::string_view name, const status& found) {
   if (asked_.by_extension && found.type == kind::file) total_for(name).bytes += found.bytes;
-  if (asked_.top == 0) return;
+  if (!wants_sizes()) return;
   if (found.type == kind::file) largest_.offer(parent, name, found.bytes);
-  if (contents_.empty() || contents_.back().first != parent)
-    contents_.emplace_back(parent, sizes{});
-  contents_.back().second += found.bytes;
+  if (parent->depth == 0) file_roots_.push_back({std::string{name}, found.bytes});
+  add_contents(*parent, found.bytes);
 }
 
 extension_total& tally::total_for(std::string_view name) {
@@ -140,6 +149,7 @@ void tally::merge(tally&& other) {
   largest_.merge(other.largest_);
   append(directories_, other.directories_);
   append(contents_, other.contents_);
+  append(file_roots_, other.file_roots_);
   for (const auto& [extension, total] : other.extensions_) {
     extension_total& mine = extensions_[extension];
     mine.files += total.files;
@@ -147,23 +157,65 @@ void tally::merge(tally&& other) {
   }
 }
 
-std::vector<ranked> tally::largest_directories() {
+void tally::add_up_directories() {
   for (const auto& [place, bytes] : contents_) place->total += bytes;
   std::sort(directories_.begin(), directories_.end(),
             [](const node_ptr& a, const node_ptr& b) { return a->depth > b->depth; });
+  for (const node_ptr& place : directories_) place->parent->total += place->total;
+}
+
+std::vector<ranked> tally::largest_directories() const {
   ranking largest{asked_};
-  for (const node_ptr& place : directories_) {
-    place->parent->total += place->total;
+  for (const node_ptr& place : directories_)
     largest.offer(place->parent, place->name, place->total);
-  }
   return std::move(largest).sorted();
+}
+
+std::vector<branch> tally::tree() const {
+  if (!asked_.depth) return {};
+  struct twig {
+    const node* place;  // null for a file
+    std::string_view name;
+    sizes bytes;
+  };
+  std::unordered_map<const node*, std::vector<twig>> below;  // The roots are below null.
+  for (const ranked& each : file_roots_) below[nullptr].push_back({nullptr, each.path, each.bytes});
+  for (const node_ptr& each : directories_) {
+    if (each->depth - 1 > *asked_.depth) continue;
+    below[each->depth == 1 ? nullptr : each->parent.get()].push_back(
+        {each.get(), each->name, each->total});
+  }
+
+  // A stack of its own, since a tree may be of any depth. The next to be listed is on top.
+  std::vector<twig> waiting;
+  const auto open = [&](const node* place) {
+    std::vector<twig>& twigs = below[place];
+    std::sort(twigs.begin(), twigs.end(), [this](const twig& a, const twig& b) {
+      return a.bytes != b.bytes ? weight(a.bytes, asked_) < weight(b.bytes, asked_)
+                                : a.name > b.name;
+    });
+    append(waiting, twigs);
+  };
+  std::vector<branch> lines;
+  for (open(nullptr); !waiting.empty();) {
+    const auto [place, name, bytes] = waiting.back();
+    waiting.pop_back();
+    if (place == nullptr) {
+      lines.push_back({std::string{name}, 0, bytes});
+    } else {
+      lines.push_back({path_of(*place->parent, name), place->depth - 1, bytes});
+      open(place);
+    }
+  }
+  return lines;
 }
 
 result tally::finish() && {
   links_.for_each_name([this](const hard_links::first_name& first) {
     rank(first.where.parent, first.where.name, first.found);
   });
-  result all{sum_, std::move(largest_).sorted(), largest_directories(), {}, {}};
+  add_up_directories();
+  result all{sum_, std::move(largest_).sorted(), largest_directories(), {}, {}, false, tree()};
 
   for (const auto& [extension, total] : extensions_) {
     all.extensions.push_back({extension, total.files, total.bytes});

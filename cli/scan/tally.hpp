@@ -88,17 +88,23 @@ class tally {
  private:
   void rank(const node_ptr& parent, std::string_view name, const status& found);
   extension_total& total_for(std::string_view name);
-  std::vector<ranked> largest_directories();
+  bool wants_sizes() const { return asked_.top > 0 || asked_.depth; }
+  void add_contents(node& place, sizes bytes);
+  void add_up_directories();
+  std::vector<ranked> largest_directories() const;
+  std::vector<branch> tree() const;
 
   const request& asked_;
   hard_links& links_;
   totals sum_;
   std::vector<std::pair<location, std::error_code>> failures_;
 
-  // Empty unless a ranking is asked for.
+  // Empty unless a list is asked for.
   ranking largest_;
-  std::vector<node_ptr> directories_;
-  std::vector<std::pair<node_ptr, sizes>> contents_;  // Runs of entries with the same parent.
+  std::vector<node_ptr> directories_;  // Those whose size is wanted.
+  std::vector<std::pair<node*, sizes>>
+      contents_;  // Runs of entries that count towards one of them.
+  std::vector<ranked> file_roots_;
   std::map<std::string, extension_total, std::less<>> extensions_;
 };
 

@@ -41,7 +41,7 @@ allowance share_handles(runner& threads) {
 class walker {
  public:
   walker(const request& asked, runner& threads)
-      : links_{asked.top > 0 || asked.by_extension},
+      : links_{asked.top > 0 || asked.by_extension || asked.depth},
         asked_{asked},
         threads_{threads},
         allowed_{share_handles(threads)},

@@ -88,6 +88,41 @@ class Tuned(unittest.TestCase):
     def assert_totals(self, found: dict[str, Any], expected: list[int]) -> None:
         self.assertEqual([found[key] for key in COUNTS + SIZES], expected)
 
+    def du_lines(self, *words: str) -> dict[str, int]:
+        lines = self.run_as_user("du", "-B1", *words).stdout.decode().splitlines()
+        return {path: int(size) for size, path in (line.split("\t") for line in lines)}
+
+    def test_a_tree_has_the_sizes_of_du_with_the_largest_first(self) -> None:
+        for number in range(40):
+            write(f"t/{number % 3}/{number % 7}/deep/{number}", number * 5000)
+        for depth in ("0", "1", "2", "9"):
+            for others in ((), ("--top", "3")):
+                tree = self.scan("--depth", depth, *others, "t")["tree"]
+                found = {line["path"]: line["disk_bytes"] for line in tree}
+                self.assertEqual(found, self.du_lines("-d", depth, "t"))
+                self.assertEqual([it["depth"] for it in tree], [it.count("/") for it in found])
+
+        def from_the_root(path: str) -> list[tuple[int, str]]:
+            above = [str(each) for each in (*reversed(Path(path).parents[:-1]), path)]
+            return [(-apparent[each], each) for each in above]
+
+        tree = self.scan("--depth", "2", "--apparent-size", "t")["tree"]
+        apparent = {line["path"]: line["apparent_bytes"] for line in tree}
+        sizes = [[size for size, _ in from_the_root(path)] for path in apparent]
+        self.assertEqual(sizes, sorted(sizes))
+        self.assertRegex(self.filch("-d", "1", "t").stdout.decode(), r"#{20}  t\n.*#+ +0\n")
+
+    def test_each_of_several_paths_has_its_line(self) -> None:
+        write("a/x/big", 90_000)
+        write("b/small", 5000)
+        write("file", 20_000)
+        tree = self.scan("b", "file", "a")["tree"]
+        self.assertEqual([line["path"] for line in tree], ["a", "file", "b"])
+        found = {line["path"]: line["disk_bytes"] for line in tree}
+        self.assertEqual(found, self.du_lines("-s", "b", "file", "a"))
+        self.assertNotIn("tree", self.scan("a"))
+        self.assertEqual(self.filch("--count-only", "--depth", "1", "a").returncode, 2)
+
     def make_zoo(self) -> None:
         for number in range(40):
             write(f"t/{number % 3}/{number % 7}/{number}.{'co'[number % 2]}", number * 1500)
