@@ -1,5 +1,6 @@
 #include "mandelbrot/run.hpp"
 
+#include <chrono>
 #include <cstdint>
 #include <filch/filch.hpp>
 #include <iostream>
@@ -67,6 +68,7 @@ void check_memory(const request& r) {
 }
 
 void render_and_report(const request& r, const std::optional<output_file>& file) {
+  const auto start = std::chrono::steady_clock::now();
   // The memory is touched and the threads are started here, so that neither is timed.
   std::vector<count> counts(r.scene.size.pixels());
   filch::pool pool = r.threads ? filch::pool{*r.threads} : filch::pool{};
@@ -91,7 +93,9 @@ void render_and_report(const request& r, const std::optional<output_file>& file)
             << schedule_text(r.how.sharing) << ", " << counted(pool.size(), "thread") << '\n'
             << std::flush;
   save();
-  const baseline serial = measure_baseline(r.scene, counts);
+  // With what it may overrun, that is under a tenth of the whole run.
+  const baseline serial =
+      measure_baseline(r.scene, counts, seconds{std::chrono::steady_clock::now() - start} / 12);
   std::cout << "Speed-up: " << fixed_point(serial.time / time, 1)
             << "x over the scalar kernel on one thread (" << baseline_text(serial) << ")\n";
 }

@@ -1,8 +1,8 @@
 #include "watch/job.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
-#include <ctime>
 #include <numeric>
 #include <stdexcept>
 
@@ -22,14 +22,18 @@ mandelbrot::view view_of(image_size tiles, std::size_t samples) {
   return {{tiles.width * samples, tiles.height * samples}, area, iterations};
 }
 
-/// Times the picture at one sample a tile, and scales up to `cpu_time`.
+/// Times the picture at one sample a tile, and scales up to `cpu_time`. The quickest of a few tries
+/// was not preempted. The process's CPU clock would not do: under `ulimit -t` it counts in ticks.
 std::size_t samples_for(image_size tiles, seconds cpu_time) {
   std::vector<mandelbrot::count> counts(tiles.pixels());
-  const std::clock_t before = std::clock();
-  mandelbrot::scalar_kernel(view_of(tiles, 1), {0, tiles.width, 0, tiles.height}, counts.data(),
-                            tiles.width);
-  const auto ticks = static_cast<double>(std::max<std::clock_t>(std::clock() - before, 1));
-  return static_cast<std::size_t>(std::ceil(std::sqrt(cpu_time.count() * CLOCKS_PER_SEC / ticks)));
+  seconds least = seconds::max();
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    const auto before = std::chrono::steady_clock::now();
+    mandelbrot::scalar_kernel(view_of(tiles, 1), {0, tiles.width, 0, tiles.height}, counts.data(),
+                              tiles.width);
+    least = std::min<seconds>(least, std::chrono::steady_clock::now() - before);
+  }
+  return static_cast<std::size_t>(std::ceil(std::sqrt(cpu_time / std::max(least, seconds{1e-7}))));
 }
 
 }  // namespace

@@ -161,19 +161,17 @@ TEST(mandelbrot_render, every_method_gives_the_same_counts) {
 
 TEST(mandelbrot_baseline, a_small_view_is_timed_whole) {
   const view v{{64, 32}, whole_set, 50};
-  EXPECT_EQ(measure_baseline(v, counts_by_formula(v)).sampled_share, 1.0);
+  EXPECT_EQ(measure_baseline(v, counts_by_formula(v), seconds{1000}).sampled_share, 1.0);
 }
 
-TEST(mandelbrot_baseline, a_large_view_costs_about_the_budget) {
+TEST(mandelbrot_baseline, with_no_time_it_takes_one_step_of_one_strip) {
   // Every pixel lies in the set. One view has many pixels, the other a few very long orbits.
   constexpr region interior{-0.1, 0.1, -0.1, 0.1};
-  constexpr double budget = 100'000;
   for (const view& v : {view{{700, 300}, interior, 100}, view{{256, 1}, interior, 4'000'000'000}}) {
     const std::vector<count> counts(v.size.pixels(), v.iterations);
-    const double share = measure_baseline(v, counts, std::uint64_t{100'000}).sampled_share;
+    const double share = measure_baseline(v, counts, seconds{0}).sampled_share;
     const double steps_run = share * static_cast<double>(counts.size()) * v.iterations;
-    EXPECT_GT(steps_run, budget / 2);
-    EXPECT_LT(steps_run, budget * 2);
+    EXPECT_NEAR(steps_run, 256, 0.01);
   }
 }
 

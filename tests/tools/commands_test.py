@@ -214,6 +214,12 @@ class Watch(unittest.TestCase):
     SHORT = ("--threads", "3", "--seconds", "0.1")
     LONG = ("--threads", "3", "--seconds", "600")
 
+    def test_a_limit_on_cpu_time_does_not_lengthen_it(self) -> None:
+        """The system kills it if it takes that long."""
+        script = 'ulimit -t 3 && exec "$0" watch --seconds 0.01'
+        run = subprocess.run(["sh", "-c", script, PROGRAM], capture_output=True, timeout=TIMEOUT)
+        self.assertEqual(run.returncode, 0)
+
     def test_without_a_terminal_prints_a_plain_summary(self) -> None:
         run = filch("watch", "--seconds", "0.1", FILCH_THREADS="4")
         self.assertEqual((run.returncode, run.stderr), (0, ""))
