@@ -64,12 +64,14 @@ class Tuned(unittest.TestCase):
     def filch(self, *words: str) -> subprocess.CompletedProcess[bytes]:
         return self.run_as_user(self.program, "scan", *self.back_end, *words)
 
-    def scan(self, *words: str, status: int = 0) -> dict[str, Any]:
+    def scan(self, *words: str, status: int = 0, with_tree: bool = False) -> dict[str, Any]:
         done = self.filch("--json", *words)
         self.assertEqual(done.returncode, status, done.stderr)
         found: dict[str, Any] = json.loads(done.stdout.decode("ascii"))
         self.assertGreater(found.pop("seconds"), 0)
         del found["entries_per_second"]
+        if not with_tree:
+            found.pop("tree", None)
         return found
 
     def du(self, *words: str) -> int:
@@ -97,7 +99,7 @@ class Tuned(unittest.TestCase):
             write(f"t/{number % 3}/{number % 7}/deep/{number}", number * 5000)
         for depth in ("0", "1", "2", "9"):
             for others in ((), ("--top", "3")):
-                tree = self.scan("--depth", depth, *others, "t")["tree"]
+                tree = self.scan("--depth", depth, *others, "t", with_tree=True)["tree"]
                 found = {line["path"]: line["disk_bytes"] for line in tree}
                 self.assertEqual(found, self.du_lines("-d", depth, "t"))
                 self.assertEqual([it["depth"] for it in tree], [it.count("/") for it in found])
@@ -106,7 +108,7 @@ class Tuned(unittest.TestCase):
             above = [str(each) for each in (*reversed(Path(path).parents[:-1]), path)]
             return [(-apparent[each], each) for each in above]
 
-        tree = self.scan("--depth", "2", "--apparent-size", "t")["tree"]
+        tree = self.scan("--depth", "2", "--apparent-size", "t", with_tree=True)["tree"]
         apparent = {line["path"]: line["apparent_bytes"] for line in tree}
         sizes = [[size for size, _ in from_the_root(path)] for path in apparent]
         self.assertEqual(sizes, sorted(sizes))
@@ -116,11 +118,11 @@ class Tuned(unittest.TestCase):
         write("a/x/big", 90_000)
         write("b/small", 5000)
         write("file", 20_000)
-        tree = self.scan("b", "file", "a")["tree"]
+        tree = self.scan("b", "file", "a", with_tree=True)["tree"]
         self.assertEqual([line["path"] for line in tree], ["a", "file", "b"])
         found = {line["path"]: line["disk_bytes"] for line in tree}
         self.assertEqual(found, self.du_lines("-s", "b", "file", "a"))
-        self.assertNotIn("tree", self.scan("a"))
+        self.assertNotIn("tree", self.scan("a", with_tree=True))
         self.assertEqual(self.filch("--count-only", "--depth", "1", "a").returncode, 2)
 
     def make_zoo(self) -> None:
