@@ -8,6 +8,9 @@
 namespace cli::report {
 namespace {
 
+// A trace has no bar for a search that is briefer than this.
+constexpr nanoseconds undrawn_search = 2'000;
+
 std::uint32_t add_label(trace& t, label next) {
   t.labels.push_back(std::move(next));
   t.label_sites.push_back(none);
@@ -74,7 +77,13 @@ std::vector<worker> workers_of(const trace& t) {
   const auto spent = [&](row thread, activity doing) -> nanoseconds& {
     return workers[thread].split[static_cast<std::size_t>(doing)];
   };
+  std::vector<nanoseconds> last_end(t.threads.size());
   for (const strand& s : t.strands) {
+    const nanoseconds before = std::exchange(last_end[s.thread], s.end());
+    if (const nanoseconds gap = s.start - before;
+        t.has_timeline && gap > 0 && gap < undrawn_search) {
+      workers[s.thread].mixed.push_back({.begin = before, .length = gap, .searching = gap});
+    }
     spent(s.thread, activity::working) += s.work - s.asleep;
     spent(s.thread, activity::blocked) += s.asleep;
     spent(s.thread, activity::lock_wait) += s.lock_wait;

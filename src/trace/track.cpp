@@ -137,7 +137,7 @@ void track::add_sums(profile::strand next) {
   strand_set nothing;
   const row added = add_strand(next, is_helping ? nothing : owner.after);
   owner.has_sums = !is_helping;
-  if (next.work == 0) return;
+  if (next.idle == next.length) return;
   out_.slices.push_back(
       {shows::summed, thread_, next.site, added, since_, next.start + next.length});
 }
