@@ -27,19 +27,25 @@ class absence_meter {
 
   // `lock_wait` is the time since the last reading that is accounted for already.
   void read(nanoseconds lock_wait) noexcept {
-    const platform::thread_usage before = std::exchange(last_, platform::usage_of_this_thread());
+    // The system often preempts on the calls that follow, and that belongs to the next reading.
     const clock::time_point now = clock::now();
+    const platform::thread_usage before = std::exchange(last_, platform::usage_of_this_thread());
     const std::chrono::nanoseconds passed = now - std::exchange(read_at_, now);
     const nanoseconds absent = passed.count() - (last_.cpu - before.cpu);
     if (last_.cpu == before.cpu || absent < limits::least_absence) return;
 
     const auto queued_before = std::exchange(queued_, platform::time_queued_for_a_core());
+    const bool is_told = queued_ && queued_before;
+    const nanoseconds fresh = is_told ? std::max<nanoseconds>(*queued_ - *queued_before, 0) : 0;
+    const nanoseconds queued = fresh + queued_early_;
+    queued_early_ = std::clamp<nanoseconds>(queued - absent, 0, fresh);
+
     const nanoseconds unexplained = std::max<nanoseconds>(absent - lock_wait, 0);
     nanoseconds preempted = unexplained;
     if (last_.voluntary_switches != before.voluntary_switches) {
       const bool was_forced = last_.forced_switches != before.forced_switches;
-      if (queued_ && queued_before) {
-        preempted = std::clamp<nanoseconds>(*queued_ - *queued_before, 0, unexplained);
+      if (is_told) {
+        preempted = std::min(queued, unexplained);
       } else if (!was_forced || lock_wait == 0) {
         preempted = 0;
       }
@@ -66,6 +72,7 @@ class absence_meter {
   platform::thread_usage first_ = platform::usage_of_this_thread();
   platform::thread_usage last_ = first_;
   clock::time_point read_at_ = clock::now();
+  nanoseconds queued_early_ = 0;  // during the last reading
   absence owed_;
 };
 

@@ -64,7 +64,10 @@ class Endings(LiveTest):
                 status = job.wait(TIMEOUT)
             finally:
                 job.kill()
-        self.assertGreater(self.report(self.path)["work_ns"], 90e6)
+        report = self.report(self.path)
+        # A handler that never returns may have stopped its thread inside the recorder.
+        if name == "until-stopped" or "left out." not in str(report["caveats"]):
+            self.assertGreater(report["work_ns"], 90e6)
         return status
 
     def test_a_signal_leaves_a_trace_and_still_kills(self) -> None:
