@@ -16,6 +16,6 @@ struct baseline {
 /// Times the scalar kernel on the view that gave `counts`, for about `allowed` at most. If the view
 /// would take longer, it times strips that are spread evenly over it, and scales by the exact
 /// total.
-baseline measure_baseline(const view& v, std::span<const count> counts, seconds allowed);
+baseline measure_baseline(const view& whole, std::span<const count> counts, seconds allowed);
 
 }  // namespace cli::mandelbrot
