@@ -52,6 +52,7 @@ void borrowed_index::take() {
 borrowed_index::~borrowed_index() {
   if (!slot_) return;
   me_.rank = no_rank;
+  me_.left_behind.store(me_.tasks.size(), relaxed);  // an inbox carries it to those who need it
   if (running_lender_ != nullptr) {
     running_lender_->count_down();
   } else {

@@ -3,6 +3,7 @@
 //
 //   - threads never retire, and the host may supply them;
 //   - a task can be sent to one index, and whoever holds that runs it, idle or in any wait;
+//   - an idle thread runs its own tasks before those, and also any that an index's borrower left;
 //   - a waiter also runs the tasks of groups inside what it waits for, as no spare will;
 //   - a thief takes one piece of work at a time, the oldest, be that a fork or a task.
 #pragma once

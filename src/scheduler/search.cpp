@@ -75,6 +75,20 @@ found_work search::buried_nested_task() noexcept {
   return {};
 }
 
+// The count is a bound, so that a caller which goes on spawning cannot keep a thread here for ever.
+found_work search::task_left_behind() noexcept {
+  for (worker* const caller : me_.pool.workers.callers()) {
+    task_deque& theirs = caller->tasks[priority::normal];
+    while (const std::size_t left = caller->left_behind.load(relaxed)) {
+      const bool has_any = !theirs.empty();
+      const found_work found = has_any ? steal_task(*caller, theirs) : found_work{};
+      if (found || !has_any) caller->left_behind.store(found ? left - 1 : 0, relaxed);
+      if (found) return found;
+    }
+  }
+  return {};
+}
+
 found_work search::newest_task_or_fork() noexcept {
   if (const queued_task newest = me_.tasks.pop(me_.tasks.top_level())) return {.task = newest};
   me_.forks.publish();

@@ -63,6 +63,8 @@ class search {
   // For a waiter in a hosted pool, before it parks: reads all of its own tasks for one that it
   // needs.
   [[nodiscard]] found_work buried_nested_task() noexcept;
+  // For an idle worker in a hosted pool: a task that a caller queued while it held an index.
+  [[nodiscard]] found_work task_left_behind() noexcept;
   // Of its own, for one that takes anything. The fork is its oldest.
   [[nodiscard]] found_work newest_task_or_fork() noexcept;
 

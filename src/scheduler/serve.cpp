@@ -131,7 +131,8 @@ class server {
     if (inbox_ == nullptr || inbox_->empty() || !me_.take_mailbox(state::open, state::between))
       return false;
     search_.stop();
-    run_task(me_, runner::idle_worker, inbox_->pop());
+    const found_work older = search_.task_left_behind();
+    run_task(me_, runner::idle_worker, older ? older.task : inbox_->pop());
     finish_tasks(me_);
     return true;
   }

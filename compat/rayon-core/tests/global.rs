@@ -66,6 +66,21 @@ fn work_sees_what_a_broadcast_has_set(threads: usize) {
     );
 }
 
+fn the_first_broadcast_comes_after_what_a_caller_has_spawned(threads: usize) {
+    let (sender, receiver) = mpsc::channel();
+    let tasks = 4 * threads;
+    rayon::scope(|_| {
+        for sender in vec![sender; tasks] {
+            rayon::spawn(move || {
+                thread::sleep(Duration::from_millis(2));
+                sender.send(()).unwrap();
+            });
+        }
+    });
+    rayon::broadcast(|_| ());
+    assert_eq!(receiver.try_iter().count(), tasks);
+}
+
 fn a_broadcast_reaches_a_caller_that_holds_an_index(threads: usize) {
     let everyone = Barrier::new(threads);
     let indices = || {
@@ -183,6 +198,7 @@ fn main() {
         an_index_has_one_holder_among_many_callers,
         a_mutex_may_be_held_round_a_nested_par_iter,
         work_sees_what_a_broadcast_has_set,
+        the_first_broadcast_comes_after_what_a_caller_has_spawned,
         a_broadcast_reaches_a_caller_that_holds_an_index,
         special_threads_do_all_the_work,
         the_filch_crate_shares_the_pool,
