@@ -165,7 +165,8 @@ fn it_is_recorded(_: usize) {
     );
     let trace = fs::read_to_string(&file).unwrap();
     fs::remove_file(file).unwrap();
-    assert!(trace.contains("a Rayon task") && trace.contains("\"fork\""));
+    assert!(trace.contains(r#""cat":"task","name":"global::it_is_recorded""#));
+    assert!(trace.contains(r#""cat":"fork","name":"global::sleepy_items""#));
 }
 
 fn a_panic_with_no_handler_ends_the_program(_: usize) {
