@@ -17,17 +17,21 @@ endif()
 
 set(renamed --redefine-sym=dl_iterate_phdr=filch_backtrace_modules)
 set(wanted "")
+set(kept "")
 set(definitions FILCH_BACKTRACE)
 foreach(name backtrace_create_state backtrace_pcinfo backtrace_syminfo)
   list(APPEND wanted --undefined=${name})
-  list(APPEND renamed --redefine-sym=${name}=libfilch_${name} --keep-global-symbol=libfilch_${name})
+  list(APPEND renamed --redefine-sym=${name}=libfilch_${name})
+  list(APPEND kept --keep-global-symbol=libfilch_${name})
   list(APPEND definitions ${name}=libfilch_${name})
 endforeach()
 
+# It takes two passes: given both options at once, GNU's objcopy renames first and LLVM's last.
 set(object "${CMAKE_CURRENT_BINARY_DIR}/libbacktrace.o")
 add_custom_command(OUTPUT "${object}" DEPENDS "${FILCH_BACKTRACE_LIBRARY}" VERBATIM
   COMMAND "${CMAKE_LINKER}" -r ${wanted} "${FILCH_BACKTRACE_LIBRARY}" -o "${object}"
-  COMMAND "${CMAKE_OBJCOPY}" ${renamed} "${object}")
+  COMMAND "${CMAKE_OBJCOPY}" ${renamed} "${object}"
+  COMMAND "${CMAKE_OBJCOPY}" ${kept} "${object}")
 target_sources(filch PRIVATE "${object}")
 target_compile_definitions(filch PRIVATE ${definitions})
 
