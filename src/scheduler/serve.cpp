@@ -20,8 +20,9 @@ class server {
     for (;;) {
       if (me_.mail.get() == state::between ? run_own_tasks() : find_and_run()) continue;
       me_.credit.settle();
+      if (!sleep_.go_idle(me_, search_.is_counted())) continue;
       me_.stats.parks.add();
-      if (sleep_.go_idle(me_, search_.is_counted())) return search_.note_uncounted();
+      return search_.note_uncounted();
     }
   }
 

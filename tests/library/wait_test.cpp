@@ -319,22 +319,23 @@ TEST(Progress, AWorkerThatComesFreeLateJoinsALoop) {
   workers.run([&] { share_costly_items(400'000, 410'000, [&] { busy.release(); }); });
 }
 
-TEST(Progress, AFixedLoopGivesEachThreadTheSameSliceEachCall) {
-  pool workers{4};
-  ASSERT_TRUE(workers.try_start());
-  const auto owners = [&] {
+// A slice goes to its own thread only if that is idle, which can be told only of a new pool.
+TEST(Progress, AFixedLoopGivesSlicesToIdleThreadsInOrder) {
+  for (int round = 0; round < 20; ++round) {
+    pool workers{4};
+    ASSERT_TRUE(workers.try_start());
     wait_until_parked(workers);
-    std::array<std::thread::id, 4> threads;
-    countdown meeting(threads.size());
+    std::array<std::optional<std::size_t>, 4> owners;
+    countdown meeting(owners.size());
     const auto slice = [&](std::size_t begin, std::size_t) {
-      threads[begin / 10] = std::this_thread::get_id();
+      owners[begin / 10] = current_worker();
       meeting.arrive_and_wait();
     };
-    parallel_for_slices(0, 40U, slice, {.schedule = schedule::fixed});
-    return threads;
-  };
-  const auto first = workers.run(owners);
-  for (int round = 0; round < 20; ++round) EXPECT_EQ(workers.run(owners), first);
+    workers.run([&] {
+      parallel_for_slices(0, 40U, slice, {.schedule = schedule::fixed});
+      EXPECT_EQ(owners, (decltype(owners){current_worker(), 0U, 1U, 2U}));
+    });
+  }
 }
 
 // ---- The floating-point mode.
