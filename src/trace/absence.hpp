@@ -16,10 +16,21 @@ struct absence {
   nanoseconds preempted = 0;
 };
 
-// Belongs to the thread that made it.
+// Belongs to the thread that started it.
 class absence_meter {
  public:
-  // Since it was made, as of the last reading.
+  // The three counts must be of one moment, so it takes them again if it lost the core among them.
+  void start() noexcept {
+    for (int tries = 0; tries < 3; ++tries) {
+      const clock::time_point before = clock::now();
+      queued_ = platform::time_queued_for_a_core();
+      first_ = last_ = platform::usage_of_this_thread();
+      read_at_ = clock::now();
+      if (read_at_ - before < std::chrono::nanoseconds(limits::usage_period / 10)) return;
+    }
+  }
+
+  // Since the start, as of the last reading.
   [[nodiscard]] platform::thread_usage used() const noexcept {
     return {last_.cpu - first_.cpu, last_.voluntary_switches - first_.voluntary_switches,
             last_.forced_switches - first_.forced_switches};
@@ -68,10 +79,10 @@ class absence_meter {
  private:
   using clock = std::chrono::steady_clock;
 
-  std::optional<nanoseconds> queued_ = platform::time_queued_for_a_core();
-  platform::thread_usage first_ = platform::usage_of_this_thread();
-  platform::thread_usage last_ = first_;
-  clock::time_point read_at_ = clock::now();
+  std::optional<nanoseconds> queued_;
+  platform::thread_usage first_;
+  platform::thread_usage last_;
+  clock::time_point read_at_;
   nanoseconds queued_early_ = 0;  // during the last reading
   absence owed_;
 };

@@ -26,6 +26,7 @@ recorder::recorder(allowance& shared, bool is_first) : shared_(shared), buffer_(
     works_outside_frames_ = is_first;
   }
   watch_locks();
+  absence_.start();
   written_.time = now_.time = usage_read_at_ = platform::now();
   write(cut, now_);
 }

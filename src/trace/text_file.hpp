@@ -5,7 +5,6 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdio>
-#include <cstring>
 #include <string_view>
 #include <vector>
 
@@ -34,8 +33,7 @@ class text_file {
 
   FILCH_INLINE void put_one(std::string_view text) noexcept {
     if (text.size() > capacity - size_) return flush(), write(text);
-    std::memcpy(buffer_.data() + size_, text.data(), text.size());
-    size_ += text.size();
+    size_ += text.copy(buffer_.data() + size_, text.size());
   }
 
   FILCH_NOINLINE void put_one(std::integral auto number) noexcept {
