@@ -35,7 +35,7 @@ struct pool_options {
   filch::placement placement{};
   /// No spares: `current_worker()` is below the size, stays the same across a nested wait and is
   /// held by one thread at a time, so it can index an array. A waiter keeps its index, so a wait
-  /// that cannot run its own work may deadlock. docs/guide.md lists those.
+  /// that cannot run its own work may deadlock. docs/getting-started/guide.md lists those.
   bool bounded = false;
 };
 
@@ -51,7 +51,8 @@ struct worker_stats {
   std::uint64_t queued = 0;
 };
 
-/// The totals since the pool was made, and the same for each worker, by `current_worker()`.
+/// The totals since the pool was made, and the same for each worker, by `current_worker()`. The
+/// total of `wakes` also has those that were made from outside the pool.
 struct pool_stats : worker_stats {
   std::vector<worker_stats> workers;
 };

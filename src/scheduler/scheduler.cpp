@@ -69,6 +69,7 @@ FILCH_NOINLINE worker& scheduler::admit_caller() {
 
 pool_stats scheduler::stats() const {
   pool_stats all;
+  all.wakes = sleep.other_wakes();
   for (const auto list : {workers.callers(), workers.threads()}) {
     for (const worker* each : list) {
       if (all.workers.size() <= each->id) all.workers.resize(each->id + 1);

@@ -185,12 +185,17 @@ std::size_t coordinator::claim(const choice& chosen) noexcept {
   }
 }
 
+void coordinator::count_wake(member* me) noexcept {
+  if (me != nullptr) return me->wakes.add();
+  other_wakes_.fetch_add(1, relaxed);
+}
+
 // For a thread that has been claimed. False if it had to be started and the system refused.
 bool coordinator::rouse(member* me, const choice& chosen) noexcept {
   member& claimed = members_.at(chosen.key);
   claimed.lead.store(chosen.lead, relaxed);
   if (chosen.from == &vacant_ && !start(claimed)) return false;
-  if (me != nullptr) me->wakes.add();
+  count_wake(me);
   if (chosen.from == &vacant_ || chosen.from == &idle_) {
     unpark(me, claimed, true, nullptr);
   } else {
@@ -322,7 +327,7 @@ coordinator::summons coordinator::summon(member* me, member& thread, offer* work
       return is_claimed ? summons::refused : summons::not_parked;
     }
   }
-  if (me != nullptr) me->wakes.add();
+  count_wake(me);
   unpark(me, thread, false, work);
   return summons::answered;
 }

@@ -1,4 +1,4 @@
-// Who is running, who is searching and who is parked. docs/internals.md has the proofs.
+// Who is running, who is searching and who is parked. docs/internals/scheduler.md has the proofs.
 //
 // A thread that is awake in the pool holds a slot. One word counts the slots taken and the threads
 // that are searching, beside a flag that says there may be work.
@@ -152,6 +152,9 @@ class coordinator {
   // Whether a thread would take over a slot that was given up now.
   [[nodiscard]] bool can_replace_thread() noexcept;
 
+  // The wakes that no member made, such as those of a thread in `wait_idle`.
+  [[nodiscard]] std::uint64_t other_wakes() const noexcept { return other_wakes_.load(relaxed); }
+
   // Advances each time that the pool is found stranded.
   [[nodiscard]] std::uint32_t times_stranded() const noexcept { return stranded_.load(seq_cst); }
   // A bounded pool whose indices are all held is stranded too, but has been refused nothing.
@@ -205,6 +208,7 @@ class coordinator {
   [[nodiscard]] bool rely_on_lender() noexcept;
   [[nodiscard]] bool start(member& thread) noexcept;
   void unpark(member* me, member& thread, bool to_search, offer* work) noexcept;
+  void count_wake(member* me) noexcept;
   void set_work_flag() noexcept;
   [[nodiscard]] bool try_sweep(const member* me) noexcept;
   void strand(const member* me) noexcept;
@@ -223,6 +227,7 @@ class coordinator {
   atomic<std::size_t> blocked_{0};
   atomic<std::uint32_t> stranded_{0};
   atomic<bool> lacks_threads_{false};  // it was stranded, and has started no thread since
+  atomic<std::uint64_t> other_wakes_{0};
   atomic<nanoseconds> no_start_before_{0};
   atomic<nanoseconds> no_sweep_before_{0};
 

@@ -151,7 +151,9 @@ TEST(Pool, StatsAddUp) {
   for (const worker_stats& each : stats.workers) tasks += each.tasks;
   EXPECT_EQ(tasks, 3U);
   EXPECT_EQ(stats.tasks, 3U);
-  EXPECT_TRUE(stats.steals >= 3 && stats.steal_attempts >= stats.steals && stats.wakes >= 3);
+  EXPECT_GE(stats.steals, 3U);
+  EXPECT_GE(stats.steal_attempts, stats.steals);
+  EXPECT_GE(stats.wakes, 3U);
 }
 
 TEST(Pool, SettlesAtEachSizeUnderLoad) {
