@@ -94,7 +94,7 @@ int drive(int argc, char** argv, const catalog& workloads, entry enter) {
   CLI::App app{"Times one workload and prints the mean of a call as JSON."};
   app.option_defaults()->always_capture_default();
   app.add_option("workload", name)->required()->check(CLI::IsMember(workloads));
-  app.add_option("size", wanted.size, "See docs/benchmark.md")
+  app.add_option("size", wanted.size, "See docs/internals/benchmark.md")
       ->required()
       ->check(CLI::PositiveNumber);
   app.add_option("--threads", wanted.threads, "Threads in all")->check(CLI::Range(1, 4096));

@@ -1,4 +1,4 @@
-"""Runs filch's benchmark. docs/benchmark.md describes the workloads and the method."""
+"""Runs filch's benchmark. docs/internals/benchmark.md describes the workloads and the method."""
 
 import argparse
 import os

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times the standard parallel algorithms on filch and on oneTBB. See docs/std-execution.md."""
+"""Times the standard parallel algorithms on filch and on oneTBB. See docs/how-to/std-execution.md."""
 
 import argparse
 import os

@@ -5,7 +5,7 @@
 
 namespace cli::report {
 
-/// The report for other programs, as docs/profiling.md describes it.
+/// The report for other programs, as docs/how-to/profiling.md describes it.
 json json_report(const analysis& a);
 
 }  // namespace cli::report

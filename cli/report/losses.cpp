@@ -9,8 +9,9 @@
 namespace cli::report {
 namespace {
 
-// What filch takes to schedule one piece, from docs/performance.md. A task costs 45 ns at home and
-// several times that when it moves; a grain of a dynamic loop, up to a cache line's round trip.
+// What filch takes to schedule one piece, from docs/reference/performance.md. A task costs 45 ns at
+// home and several times that when it moves; a grain of a dynamic loop, up to a cache line's round
+// trip.
 constexpr double join_cost = 10;
 constexpr double task_cost = 100;
 constexpr double grain_cost = 50;

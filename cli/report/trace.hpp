@@ -1,4 +1,4 @@
-// A recording in memory. The tables are those of docs/trace-format.md.
+// A recording in memory. The tables are those of docs/reference/trace-format.md.
 #pragma once
 
 #include <cstdint>

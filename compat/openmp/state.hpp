@@ -1,5 +1,5 @@
 // What the runtime knows about a region, each of its members, and the task that a member is
-// running. docs/openmp-internals.md explains how they fit together.
+// running. docs/internals/openmp.md explains how they fit together.
 #pragma once
 
 #include <array>

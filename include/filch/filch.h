@@ -1,4 +1,4 @@
-/* filch for C99. docs/c.md is the manual.
+/* filch for C99. docs/how-to/c.md is the manual.
  *
  * The interface only grows: functions, codes and fields keep their meaning and their place. A
  * struct that starts with `struct_size` may gain fields beyond its present size. Set that to its
@@ -68,7 +68,7 @@ typedef struct filch_pool_options {
   void (*on_stop)(void* context, size_t worker);
   void* hook_context;
   /* If not 0: no spares. `filch_current_worker` is then below the size, stays the same across a
-   * nested wait and is held by one thread at a time. docs/c.md has the limits. */
+   * nested wait and is held by one thread at a time. docs/how-to/c.md has the limits. */
   int64_t bounded;
 } filch_pool_options;
 

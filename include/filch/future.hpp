@@ -109,7 +109,7 @@ template <class Rep, class Period>
 nanoseconds to_timeout(std::chrono::duration<Rep, Period> timeout) noexcept {
   const double length = std::chrono::duration<double, std::nano>(timeout).count();
   constexpr double century = 3.2e18;
-  if (length >= century) return forever;
+  if (length >= century) return no_limit;
   return length > 0 ? static_cast<nanoseconds>(length) + 1 : 0;
 }
 

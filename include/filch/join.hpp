@@ -86,8 +86,8 @@ FILCH_NOINLINE both<A, B> fork_join(A left, B right) {
     return fork_join_cold<A, B>(std::forward<A>(left), std::forward<B>(right));
   }
   forked_branch<B> forked(std::forward<B>(right));
-  if (const std::uint32_t signals = forks->push(at, forked); signals != 0) [[unlikely]] {
-    if (signals != fork_stack::tracing || !forks->passes_untimed()) {
+  if (const std::uint32_t raised = forks->push(at, forked); raised != 0) [[unlikely]] {
+    if (raised != fork_stack::tracing || !forks->passes_untimed()) {
       detail::answer_signals(signature_with<A>());
     }
   }

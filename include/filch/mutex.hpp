@@ -35,20 +35,10 @@ class FILCH_API mutex {
   [[nodiscard]] std::string_view name() const noexcept { return name_; }
 
  private:
-  // Where the holder's recording keeps this mutex's totals. `session` is 0 if it has none.
-  struct account {
-    std::uint64_t session = 0;
-    std::int32_t row = 0;
-  };
-
-  [[nodiscard]] account open_account() const noexcept;
   void wait();
-  void begin_hold(account opened) noexcept;
 
   std::timed_mutex inner_;
   std::atomic<std::uint32_t> holds_{0};  // only shows waiters that the mutex changes hands
-  account account_;
-  std::int64_t held_since_ = 0;
 
   const std::string name_;
   const detail::source_line where_;

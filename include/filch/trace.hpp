@@ -11,7 +11,8 @@ namespace filch {
 
 struct recording_options {
   /// The most that one thread keeps, at 40 bytes each. All threads together keep 8 times as many.
-  /// 0 takes `FILCH_TRACE_EVENTS`, or else 1,048,576.
+  /// 0 takes `FILCH_TRACE_EVENTS`, or else 1,048,576. Setting either also turns summing off,
+  /// except for brief joins, so that every task has its own bar.
   count events_per_thread{};
 };
 

@@ -1,5 +1,5 @@
 // A lock-free, growable Chase-Lev deque whose thieves may take a batch with one CAS.
-// docs/internals.md has the proof.
+// docs/internals/scheduler.md has the proof.
 //
 // Invariant: the owner takes an item either out of reach of every thief that could still win its
 // CAS, or after advancing the tag in `top_`, which makes them all lose.

@@ -52,7 +52,7 @@ pub use spawn::{JoinHandle, spawn};
 pub use zone::zone;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/rust.md")]
+#[doc = include_str!("../../docs/how-to/rust.md")]
 struct Manual;
 
 #[cfg(doctest)]

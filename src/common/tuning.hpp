@@ -1,5 +1,6 @@
 // Every tuning constant. None affects correctness. The costs cited are rough, and are those of the
-// machine in docs/performance.md. A threshold that weighs one of those costs is derived from it.
+// machine in docs/reference/performance.md. A threshold that weighs one of those costs is derived
+// from it.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// Running a graph. docs/graphs.md has the design.
+// Running a graph. docs/how-to/graphs.md has the design.
 //
 // Invariant: a node is made ready by the one thread that counts off its last predecessor, and is
 // then in one list, whose head is with a thread or in a deque. So the run is finished when it has

@@ -1,4 +1,4 @@
-// The Linux back end. docs/platforms.md lists what it assumes of the kernel.
+// The Linux back end. docs/reference/platforms.md lists what it assumes of the kernel.
 #include <linux/futex.h>
 #include <linux/membarrier.h>
 #include <pthread.h>
@@ -60,7 +60,7 @@ void futex_wait(atomic<std::uint32_t>& word, std::uint32_t expected, nanoseconds
   const futex_timeout limit{
       static_cast<futex_time>(std::min<nanoseconds>(timeout / second, INT_MAX)),
       static_cast<futex_time>(timeout % second)};
-  syscall(futex_call, &word, FUTEX_WAIT_PRIVATE, expected, timeout == forever ? nullptr : &limit,
+  syscall(futex_call, &word, FUTEX_WAIT_PRIVATE, expected, timeout == no_limit ? nullptr : &limit,
           nullptr, 0);
 }
 

@@ -17,7 +17,7 @@ bool heavy_fence() noexcept { return false; }
 // Every way to fail (EINTR, ETIMEDOUT, ENOMEM, EFAULT) sends the caller back to its condition.
 void futex_wait(atomic<std::uint32_t>& word, std::uint32_t expected, nanoseconds timeout) noexcept {
   constexpr nanoseconds day = 86'400'000'000'000;  // far from overflow in the kernel's ticks
-  if (timeout == forever) {
+  if (timeout == no_limit) {
     os_sync_wait_on_address(&word, expected, sizeof(word), OS_SYNC_WAIT_ON_ADDRESS_NONE);
   } else if (timeout > 0) {
     os_sync_wait_on_address_with_timeout(&word, expected, sizeof(word),

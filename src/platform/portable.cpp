@@ -60,7 +60,7 @@ void futex_wait(atomic<std::uint32_t>& word, std::uint32_t expected, nanoseconds
   if (word.load(relaxed) != expected) return;
   sleeper self{&word, home.sleepers};
   home.sleepers = &self;
-  if (timeout == forever) {
+  if (timeout == no_limit) {
     self.signal.wait(lock);
   } else {
     constexpr nanoseconds day = 86'400'000'000'000;  // the library adds it to a clock

@@ -1,5 +1,6 @@
 // What a new thread inherits from its creator, and a worker must not: workers start on demand, so
-// any thread of the program may be the creator. docs/platforms.md has the list for each system.
+// any thread of the program may be the creator. docs/reference/platforms.md has the list for each
+// system.
 #pragma once
 
 #include <array>

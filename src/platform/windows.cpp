@@ -1,4 +1,4 @@
-// The Windows back end. docs/platforms.md lists what it assumes of the system.
+// The Windows back end. docs/reference/platforms.md lists what it assumes of the system.
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -23,7 +23,7 @@ void futex_wait(atomic<std::uint32_t>& word, std::uint32_t expected, nanoseconds
   if (timeout <= 0) return;
   const auto milliseconds = std::min<nanoseconds>((timeout - 1) / 1'000'000 + 1, INFINITE - 1);
   WaitOnAddress(&word, &expected, sizeof(expected),
-                timeout == forever ? INFINITE : static_cast<DWORD>(milliseconds));
+                timeout == no_limit ? INFINITE : static_cast<DWORD>(milliseconds));
 }
 
 void futex_wake_all(atomic<std::uint32_t>& word) noexcept { WakeByAddressAll(&word); }

@@ -2,7 +2,7 @@
 // tells which of its words to read.
 //
 // Every access is seq_cst, so all threads agree on the order of changes to all sets. The proofs in
-// docs/internals.md rely on that.
+// docs/internals/scheduler.md rely on that.
 #pragma once
 
 #include <array>

@@ -146,7 +146,7 @@ lent_slots::lent_slots(reason why, const void* key) noexcept : why_(why), key_(k
     // The tasks of a caller and of a hosted pool keep their order.
     if (why != reason::pause && !me.is_caller() && !me.pool.hosted) hand_off(me);
     // With its forks public and its alarm raised, no thread needs a heavy fence on its account.
-    if (me.forks.backlog() != 0) share_forks(me, me.forks.signals());
+    if (me.forks.backlog() != 0) share_forks(me, me.forks.raised_signals());
     sleep.board.withdraw(me);
     if (why == reason::block) sleep.begin_blocking();
     if (key != nullptr) sleep.begin_loan(me);

@@ -7,7 +7,7 @@ namespace filch::detail {
 
 // To be called after making tasks of this priority visible to thieves.
 FILCH_INLINE void after_push(worker& me, priority level) noexcept {
-  if ((me.forks.signals() & fork_stack::alarm) != 0 || (me.listed_at & only(level)) == 0) {
+  if ((me.forks.raised_signals() & fork_stack::alarm) != 0 || (me.listed_at & only(level)) == 0) {
     me.pool.sleep.announce(me, level);
   }
 }

@@ -1,6 +1,6 @@
 // All that loops, tasks, futures, graphs and pipelines know of the scheduler: enter a pool, fork,
 // spawn, offer, wait and yield. A `worker` and a `scheduler` are opaque here. Each `me` is the
-// worker of the calling thread. docs/internals.md has the glossary.
+// worker of the calling thread. docs/internals/scheduler.md has the glossary.
 #pragma once
 
 #include <cstddef>
@@ -303,7 +303,7 @@ void wait_for_job(worker& me, latch& goal, const void* whole = nullptr) noexcept
 
 // These need no context, and run nothing. The first returns false on timeout. The second is for a
 // result that any queued task may lead to, and throws if some pool has tasks and no thread.
-[[nodiscard]] bool wait_passively(latch& goal, nanoseconds timeout = forever) noexcept;
+[[nodiscard]] bool wait_passively(latch& goal, nanoseconds timeout = no_limit) noexcept;
 void wait_for_others(latch& goal, const interruption* ended_by = nullptr);
 
 // Asks again for a thread that was refused.

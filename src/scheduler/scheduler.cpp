@@ -185,7 +185,7 @@ void scheduler::serve_until_retired(worker& me, bool is_fit) noexcept {
     where.settle(me.rank);
     serve(me);
     wake_for_inbox(me);
-  } while (park_idle(me, hosted                   ? forever
+  } while (park_idle(me, hosted                   ? no_limit
                          : !is_fit                ? 0
                          : me.rank < sleep.size() ? tuning::worker_lifetime
                                                   : tuning::spare_lifetime));
@@ -199,7 +199,7 @@ bool scheduler::park_idle(worker& me, nanoseconds lifetime) noexcept {
   };
   const auto must_end = [&] { return is_stopping() && sleep.is_idle(me); };
   const nanoseconds since = platform::now();
-  for (;; lifetime = hosted ? forever : tuning::worker_lifetime) {
+  for (;; lifetime = hosted ? no_limit : tuning::worker_lifetime) {
     me.parker.park_until([&] { return is_woken() || must_end(); }, lifetime);
     if (is_woken()) break;
     if (try_to_retire(me)) return false;

@@ -28,7 +28,7 @@ struct terms {
   if_stranded then = if_stranded::sleep_on;
   bool is_for_tasks = false;  // which this thread might be running further up its stack
   const interruption* ended_by = nullptr;
-  nanoseconds timeout = forever;
+  nanoseconds timeout = no_limit;
 };
 
 void put_back(worker& me, queued_task entry) noexcept {

@@ -18,18 +18,18 @@ class event_count {
  public:
   // Parks until `is_done` returns true. False if the time ran out first.
   template <class Condition>
-  bool park_until(const Condition& is_done, nanoseconds timeout = forever) {
+  bool park_until(const Condition& is_done, nanoseconds timeout = no_limit) {
     return park_until(is_done, timeout, [](std::uint32_t) {});
   }
 
   // The same, and gives `before_sleep` a ticket for each sleep.
   template <class Condition, class Observer>
   bool park_until(const Condition& is_done, nanoseconds timeout, const Observer& before_sleep) {
-    const nanoseconds since = timeout != forever ? platform::now() : 0;
+    const nanoseconds since = timeout != no_limit ? platform::now() : 0;
     for (nanoseconds left = timeout;;) {
       const std::uint32_t ticket = word_.fetch_or(marked, seq_cst) | marked;
       if (is_done()) return true;
-      if (timeout != forever) left = timeout - (platform::now() - since);
+      if (timeout != no_limit) left = timeout - (platform::now() - since);
       if (left <= 0) return false;
       before_sleep(ticket);
       const trace::parked traced;

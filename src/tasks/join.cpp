@@ -49,7 +49,7 @@ void prepare_fork(function_ref<> retry) {
 void answer_signals(const char* branch) noexcept {
   worker& me = forking_worker();
   fork_stack& forks = forks_of(me);
-  const std::uint32_t signals = forks.signals();
+  const std::uint32_t signals = forks.raised_signals();
   if ((signals & fork_stack::tracing) != 0 && !forks.passes_untimed()) {
     trace::note_fork(forks, branch);
   }

@@ -8,14 +8,14 @@
 namespace filch::detail::trace {
 
 bool buffer::make_room(nanoseconds time) noexcept {
-  if (used_ == granted_ && log.dropped.first == forever) {
+  if (used_ == granted_ && log.dropped.first == no_limit) {
     const std::uint64_t batch = std::min<std::uint64_t>(64, shared_.per_thread - granted_);
     const auto wanted = static_cast<std::int64_t>(batch);
     const std::int64_t left = shared_.left.fetch_sub(wanted, relaxed) - wanted;
     if (left >= 0) granted_ += batch;
     if (left < shared_.sum_below) shared_.is_summing.store(true, relaxed);
   }
-  if (used_ == granted_ || log.dropped.first != forever) {
+  if (used_ == granted_ || log.dropped.first != no_limit) {
     log.dropped.drop(time, shortage::events);
     return false;
   }

@@ -1,4 +1,4 @@
-// Writes a profile in the format of docs/trace-format.md.
+// Writes a profile in the format of docs/reference/trace-format.md.
 #include <algorithm>
 #include <array>
 #include <string_view>

@@ -155,7 +155,7 @@ struct losses {
   }
 
   std::uint64_t count = 0;
-  nanoseconds first = forever;  // when an event was first dropped
+  nanoseconds first = no_limit;  // when an event was first dropped
   unsigned shortages = 0;
 };
 

@@ -1,4 +1,4 @@
-// A recording as docs/trace-format.md describes it. Times are nanoseconds from its start.
+// A recording as docs/reference/trace-format.md describes it. Times are nanoseconds from its start.
 #pragma once
 
 #include <cstdint>

@@ -35,7 +35,7 @@ struct instant {
   // The tightest of a few tries, in case the thread is preempted between them.
   static instant now() noexcept {
     instant best;
-    nanoseconds best_gap = forever;
+    nanoseconds best_gap = no_limit;
     for (int attempt = 0; attempt < 3; ++attempt) {
       const nanoseconds before = platform::now();
       const auto steady = std::chrono::steady_clock::now();
@@ -219,7 +219,7 @@ std::optional<logs> stop_session(session_number number, ending how) {
   }
   for (slot* each = all.first; each != nullptr; each = each->next) {
     if (each->session != 0) {
-      result.dropped.drop(forever, shortage::time);
+      result.dropped.drop(no_limit, shortage::time);
     } else if (const std::unique_ptr<recorder> closed{std::exchange(each->owned, nullptr)}) {
       result.threads.push_back(closed->finish());
     }

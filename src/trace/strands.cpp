@@ -296,7 +296,7 @@ void cut_into_strands(std::deque<thread_log>& threads, profile& out) {
     const nanoseconds first = log.events.empty() ? out.complete : log.events.front().time;
     nanoseconds last = log.events.empty() ? out.complete : log.events.back().time;
     if (!log.lock_spans.empty()) last = std::max(last, log.lock_spans.back().end);
-    if (log.dropped.first != forever || (log.is_worker && !log.has_ended)) last = out.complete;
+    if (log.dropped.first != no_limit || (log.is_worker && !log.has_ended)) last = out.complete;
     ends.push_back(std::min(last, out.complete));
     tracks.emplace_back(out, thread, thread == 0 ? 0 : std::min(first, out.complete),
                         thread == 0 || !log.is_worker, log.lock_spans);

@@ -16,7 +16,7 @@ function(filch_add_c_test name)
   set_tests_properties(C.${name} PROPERTIES TIMEOUT 180 SKIP_RETURN_CODE 77)
 endfunction()
 
-set(manual "${PROJECT_SOURCE_DIR}/docs/c.md")
+set(manual "${PROJECT_SOURCE_DIR}/docs/how-to/c.md")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS c_test.c "${manual}")
 
 filch_add_c_program(c_test c_test.c support.cpp)

@@ -1,4 +1,4 @@
-// What docs/graphs.md says that a graph does, on one thread and with no thought for speed.
+// What docs/how-to/graphs.md says that a graph does, on one thread and with no thought for speed.
 #pragma once
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 # Compiles and runs every C++ block of the README and the docs.
-set(patterns README.md CONTRIBUTING.md docs/*.md examples/*.md)
+set(patterns README.md CONTRIBUTING.md docs/*.md docs/*/*.md examples/*.md)
 list(TRANSFORM patterns PREPEND "${PROJECT_SOURCE_DIR}/")
 file(GLOB pages CONFIGURE_DEPENDS ${patterns})
 add_custom_command(OUTPUT snippets.cpp

@@ -6,18 +6,18 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = ["README.md", "CONTRIBUTING.md", "docs/*.md", "examples/*.md"]
+PAGES = ["README.md", "CONTRIBUTING.md", "docs/**/*.md", "examples/*.md"]
 BLOCK = re.compile(r"^( *)```(.*)\n((?:.*\n)*?) *```$", re.M)
 
 NOT_CODE = {"sh", "console", "text", "json"}
 # For each language, the pages whose blocks are built, and by what.
 BUILT_IN = {
     "cpp": PAGES,  # extract.cmake
-    "c": ["docs/c.md"],  # tests/c/CMakeLists.txt
-    "c++": ["docs/mpi.md"],  # tests/mpi/run_manual
-    "cmake": ["docs/mpi.md", "docs/install.md"],  # the same, and tests/install/consumer
-    "rust": ["docs/rust.md"],  # rust/src/lib.rs
-    "toml": ["docs/rayon.md"],  # rust/check
+    "c": ["docs/how-to/c.md"],  # tests/c/CMakeLists.txt
+    "c++": ["docs/how-to/mpi.md"],  # tests/mpi/run_manual
+    "cmake": ["docs/how-to/mpi.md", "docs/getting-started/install.md"],  # the same, and tests/install/consumer
+    "rust": ["docs/how-to/rust.md"],  # rust/src/lib.rs
+    "toml": ["docs/how-to/rayon.md"],  # rust/check
 }
 
 

@@ -1,5 +1,5 @@
 # The library's own sources, instrumented, on a checker that stands in for ThreadSanitizer's
-# run-time library and for the platform. See docs/model-checking.md.
+# run-time library and for the platform. See docs/internals/model-checking.md.
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR CMAKE_CXX_FLAGS MATCHES "-fsanitize|-fno-exceptions")
   message(FATAL_ERROR "FILCH_BUILD_MODELS needs Linux, and a build with exceptions and no sanitizer")
 endif()

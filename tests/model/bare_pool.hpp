@@ -55,7 +55,7 @@ class bare_pool final : detail::membership {
             const detail::latch* goal = nullptr) {
     if (maybe()) me.announcements = detail::tuning::announcements;
     me.tasks.push(level, {&task_, goal});
-    const bool is_alarmed = (me.forks.signals() & detail::fork_stack::alarm) != 0;
+    const bool is_alarmed = (me.forks.raised_signals() & detail::fork_stack::alarm) != 0;
     if (is_alarmed || (me.listed_at & detail::only(level)) == 0) sleep.announce(me, level);
   }
 

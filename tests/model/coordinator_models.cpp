@@ -114,7 +114,7 @@ MODEL(coordinator, a_lender_is_relied_on, brief) {
     const auto before_sleep = [&](std::uint32_t ticket) {
       if (lender.loan.note_ticket(&goal, ticket)) pool.sleep.wake_if_needed(&lender);
     };
-    detail::event_count_for(&goal).park_until([&] { return goal.watch(); }, detail::forever,
+    detail::event_count_for(&goal).park_until([&] { return goal.watch(); }, detail::no_limit,
                                               before_sleep);
     pool.sleep.take_slot();
     pool.sleep.end_loan(lender);

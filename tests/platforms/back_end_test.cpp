@@ -26,7 +26,7 @@ bool run_on_thread(std::size_t stack_size, Body body) {
 
 TEST(Parking, DoesNotSleepOnAChangedWord) {
   word value{1};
-  futex_wait(value, 0, forever);
+  futex_wait(value, 0, no_limit);
 }
 
 TEST(Parking, EndsAtAnyShortTimeout) {
@@ -36,7 +36,7 @@ TEST(Parking, EndsAtAnyShortTimeout) {
 
 // A timeout that overflowed would return at once, and the count would run into thousands.
 TEST(Parking, SleepsThroughTheLongestTimeouts) {
-  for (const nanoseconds timeout : {forever, forever - 1, (nanoseconds{1} << 32) * 1'000'000}) {
+  for (const nanoseconds timeout : {no_limit, no_limit - 1, (nanoseconds{1} << 32) * 1'000'000}) {
     word value{0};
     int returns = 0;
     std::thread sleeper([&] {
@@ -58,7 +58,8 @@ TEST(Parking, LosesNoWakeAmongSeveralSleepers) {
   for (std::uint32_t me = 0; me < players; ++me) {
     threads.emplace_back([&turn, me] {
       for (std::uint32_t mine = me; mine < 4000; mine += players) {
-        for (auto now = turn.load(); now != mine; now = turn.load()) futex_wait(turn, now, forever);
+        for (auto now = turn.load(); now != mine; now = turn.load())
+          futex_wait(turn, now, no_limit);
         turn.store(mine + 1);
         futex_wake_all(turn);
       }

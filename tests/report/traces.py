@@ -1,4 +1,4 @@
-"""Builds traces by hand, as docs/trace-format.md describes them."""
+"""Builds traces by hand, as docs/reference/trace-format.md describes them."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any

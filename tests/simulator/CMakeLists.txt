@@ -1,4 +1,4 @@
-# The library's own sources, instrumented, on a simulated machine. See docs/simulation.md.
+# The library's own sources, instrumented, on a simulated machine. See docs/internals/simulation.md.
 find_package(Threads REQUIRED)
 set(checker ${PROJECT_SOURCE_DIR}/tests/model/checker)
 set(baselines ${PROJECT_SOURCE_DIR}/bench/baselines)

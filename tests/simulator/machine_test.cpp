@@ -84,7 +84,7 @@ void readers_share_a_line() {
 
 void a_wake_arrives_late() {
   const double time = time_on_threads(2, [](int index) {
-    if (index == 0) return detail::futex_wait(word, 0, detail::forever);
+    if (index == 0) return detail::futex_wait(word, 0, detail::no_limit);
     host::work(100e3);
     detail::futex_wake_all(word);
   });

@@ -1,4 +1,4 @@
-// A trace file, read by a JSON library and checked against docs/trace-format.md.
+// A trace file, read by a JSON library and checked against docs/reference/trace-format.md.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,5 @@
 //! Rayon's scheduler interface, on filch. The crate `rayon` builds its parallel iterators on this
-//! and re-exports it. `docs/rayon.md` in the repository says how to switch, and what differs.
+//! and re-exports it. `docs/how-to/rayon.md` in the repository says how to switch, and what differs.
 //!
 //! Each call uses the pool of the work that makes it, else the global pool. A thread that waits
 //! runs only the work that its wait needs, and broadcasts.

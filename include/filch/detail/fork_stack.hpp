@@ -1,4 +1,5 @@
-// The jobs that one thread has forked and not yet joined. docs/internals.md has the proof.
+// The jobs that one thread has forked and not yet joined. docs/internals/scheduler.md has the
+// proof.
 //
 //     0           top            split           bottom
 //     |  stolen    |    public     |    private    |
@@ -65,11 +66,11 @@ class fork_stack {
     entry.work.store(&work, relaxed);
     entry.origin.store(current, release);  // for a thief that reads it too late: see `oldest`
     bottom_.store(at + 1, release);        // to `force`
-    return signals();
+    return raised_signals();
   }
 
   // To be read after new work is stored. Partner: the heavy fence that follows `raise(alarm)`.
-  [[nodiscard]] FILCH_INLINE std::uint32_t signals() const noexcept {
+  [[nodiscard]] FILCH_INLINE std::uint32_t raised_signals() const noexcept {
     light_fence();
     return signals_.load(relaxed);
   }

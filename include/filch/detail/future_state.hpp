@@ -1,4 +1,5 @@
-// What a future shares with whatever gives it a result. docs/internals.md has the protocol.
+// What a future shares with whatever gives it a result. docs/internals/scheduler.md has the
+// protocol.
 #pragma once
 
 #include <cstddef>

@@ -29,7 +29,7 @@ FILCH_INLINE void light_fence() noexcept { std::atomic_signal_fence(seq_cst); }
 [[nodiscard]] bool heavy_fence() noexcept;
 
 using nanoseconds = std::int64_t;
-inline constexpr nanoseconds forever = INT64_MAX;
+inline constexpr nanoseconds no_limit = INT64_MAX;
 
 // Sleeps if `word` holds `expected`, until a wake or the timeout. It may return for no reason.
 void futex_wait(atomic<std::uint32_t>& word, std::uint32_t expected, nanoseconds timeout) noexcept;

@@ -59,9 +59,7 @@ enum class step : std::uint8_t {
   begin_chunk,
   end_chunk,
   fork,
-  tally,
-  brief_holds,
-  usage
+  tally
 };
 
 FILCH_COLD FILCH_API void note(step what, key subject, const label* name = nullptr) noexcept;

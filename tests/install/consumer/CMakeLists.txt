@@ -1,14 +1,14 @@
 # A user's project, in the languages LANGUAGE alone. It uses filch by the very lines of
-# docs/install.md: those that fetch it if it is given FILCH_URL, and otherwise those that find it.
+# docs/getting-started/install.md: those that fetch it if it is given FILCH_URL, and otherwise those that find it.
 cmake_minimum_required(VERSION 3.20)
 project(consumer LANGUAGES ${LANGUAGE})
 
-file(READ "${CMAKE_CURRENT_SOURCE_DIR}/../../../docs/install.md" manual)
+file(READ "${CMAKE_CURRENT_SOURCE_DIR}/../../../docs/getting-started/install.md" manual)
 string(REGEX MATCHALL "```cmake\n[^`]*" blocks "${manual}")
 list(TRANSFORM blocks REPLACE "^```cmake" "")
 list(POP_FRONT blocks find fetch)
 if(blocks)
-  message(FATAL_ERROR "Nothing builds this block of docs/install.md: ${blocks}")
+  message(FATAL_ERROR "Nothing builds this block of docs/getting-started/install.md: ${blocks}")
 endif()
 
 if("CXX" IN_LIST LANGUAGE)

@@ -1,4 +1,4 @@
-// What a model is written with. docs/model-checking.md explains the checker.
+// What a model is written with. docs/internals/model-checking.md explains the checker.
 #pragma once
 
 #include <utility>

@@ -73,7 +73,7 @@ bool heavy_fence() noexcept {
 void futex_wait(atomic<std::uint32_t>& word, std::uint32_t expected, nanoseconds timeout) noexcept {
   const model::code_address here = __builtin_return_address(0);
   if (model::memory::load_newest({&word, sizeof(word), here}) != expected) return;
-  if (timeout != forever && chance::one_in(2) && use_one(state.settings.timeouts)) {
+  if (timeout != no_limit && chance::one_in(2) && use_one(state.settings.timeouts)) {
     model::trace::record({.what = "times out", .here = here});
     state_of(threads::running).time += timeout;
   } else if (!chance::one_in(32)) {

@@ -1,4 +1,4 @@
-// What each step costs on the simulated machine. docs/simulation.md explains every entry.
+// What each step costs on the simulated machine. docs/internals/simulation.md explains every entry.
 #pragma once
 
 #include <string>

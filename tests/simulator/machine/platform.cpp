@@ -23,7 +23,8 @@ bool heavy_fence() noexcept {
 }
 
 void futex_wait(atomic<std::uint32_t>& word, std::uint32_t expected, nanoseconds timeout) noexcept {
-  const sim::duration limit = timeout == forever ? sim::never : static_cast<sim::duration>(timeout);
+  const sim::duration limit =
+      timeout == no_limit ? sim::never : static_cast<sim::duration>(timeout);
   sim::kernel::futex_wait(&word, expected, limit, __builtin_return_address(0));
 }
 

@@ -125,7 +125,7 @@ void print_wake() {
       [&] {
         for (std::uint32_t i = 0; i < wakes; ++i) {
           const double before = cpu_time();
-          while (sent == i) detail::futex_wait(sent, i, detail::forever);
+          while (sent == i) detail::futex_wait(sent, i, detail::no_limit);
           latencies[i] = now() - sent_at[i];
           sleeper_times[i] = cpu_time() - before;
         }

@@ -159,7 +159,7 @@ class plain_pool {
     own_queues = queues_.get();
     own_index = ++started_;
     while (state_ != ending) {
-      filch::detail::futex_wait(state_, between_calls, filch::detail::forever);
+      filch::detail::futex_wait(state_, between_calls, filch::detail::no_limit);
       help_until([this] { return state_ != in_call; });
     }
   }
