@@ -17,6 +17,7 @@ add_library(filch
   queues/task_queue.cpp
   scheduler/bounded.cpp
   scheduler/context.cpp
+  scheduler/copies.cpp
   scheduler/dispatch.cpp
   scheduler/hosted.cpp
   scheduler/idleness.cpp
@@ -45,6 +46,7 @@ include(futures/sources.cmake)
 include(trace/sources.cmake)
 include(flow/sources.cmake)
 include(c/sources.cmake)
+include(copies.cmake)
 
 filch_strict(filch)
 include(../cmake/linking.cmake)

@@ -2,6 +2,13 @@
 // where the environment is, before the recorder looks there for FILCH_TRACE.
 #include <unistd.h>
 
+namespace filch::detail {
+// It has a C++ run-time library of its own, so it shares nothing with a copy of filch in the
+// program.
+extern const bool keeps_its_copy_apart;
+const bool keeps_its_copy_apart = true;
+}  // namespace filch::detail
+
 namespace {
 
 void find_environment(int, char**, char** variables) noexcept {

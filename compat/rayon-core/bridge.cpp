@@ -98,7 +98,7 @@ class rust_task final : public task {
 
   rust_task(latch* pending, callback body, void* data) noexcept
       : pending_(pending), body_(body), data_(data) {
-    mode = {{}, thread_priority};
+    mode = {{}, thread_priority()};
   }
 
   // It keeps the thread's floating-point mode, which a start handler may have set.

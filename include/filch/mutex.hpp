@@ -4,10 +4,10 @@
 #include <atomic>
 #include <cstdint>
 #include <mutex>
-#include <string>
 #include <string_view>
 
 #include "filch/detail/config.hpp"
+#include "filch/detail/owned_text.hpp"
 #include "filch/detail/source_line.hpp"
 
 namespace filch {
@@ -32,7 +32,7 @@ class FILCH_API mutex {
   [[nodiscard]] bool try_lock() noexcept;
   void unlock() noexcept;
 
-  [[nodiscard]] std::string_view name() const noexcept { return name_; }
+  [[nodiscard]] std::string_view name() const noexcept { return name_.view(); }
 
  private:
   void wait();
@@ -40,7 +40,7 @@ class FILCH_API mutex {
   std::timed_mutex inner_;
   std::atomic<std::uint32_t> holds_{0};  // only shows waiters that the mutex changes hands
 
-  const std::string name_;
+  const detail::owned_text name_;
   const detail::source_line where_;
   void* const in_tracy_;
 };

@@ -42,8 +42,8 @@ template <detail::finite_forward_range Range, detail::element_predicate<Range> P
   const std::uint64_t grain = std::max<std::uint64_t>(options.grain.value(), 1);
   std::uint64_t searched = 0;
   do {  // at least once, so that an empty range too reports a stop or a bad option
-    const std::uint64_t grains = std::max(shortest_stretch, searched / 2) / grain;
-    const std::uint64_t stretch = std::min(std::max(grains * grain, grain), size - searched);
+    const std::uint64_t grains = (std::max)(shortest_stretch, searched / 2) / grain;
+    const std::uint64_t stretch = (std::min)((std::max)(grains * grain, grain), size - searched);
     filch::parallel_for_slices(searched, searched + stretch, search, options, where);
     searched += stretch;
   } while (searched < found.load(detail::relaxed));

@@ -96,7 +96,7 @@ template <integer Begin, integer End, std::invocable Make,
     Begin begin, End end, Make&& make, Add&& add, Merge&& merge, const loop_options& options = {},
     detail::source_line where = detail::source_line::here()) {
   std::invoke_result_t<Make&> total = make();
-  detail::fold_range(begin, end, total, make, add, merge, options, where).check();
+  detail::fold_range(begin, end, total, make, add, merge, options, where).throw_if_unfinished();
   return total;
 }
 

@@ -123,14 +123,16 @@ concept slice_body =
 template <integer Begin, integer End, item_body<Begin, End> Body>
 void parallel_for(Begin begin, End end, Body&& body, const loop_options& options = {},
                   detail::source_line where = detail::source_line::here()) {
-  detail::for_range<detail::body_takes::items>(begin, end, body, options, where).check();
+  detail::for_range<detail::body_takes::items>(begin, end, body, options, where)
+      .throw_if_unfinished();
 }
 
 /// Calls `body(first, last)` on slices that are never empty and cover the range once.
 template <integer Begin, integer End, slice_body<Begin, End> Body>
 void parallel_for_slices(Begin begin, End end, Body&& body, const loop_options& options = {},
                          detail::source_line where = detail::source_line::here()) {
-  detail::for_range<detail::body_takes::slices>(begin, end, body, options, where).check();
+  detail::for_range<detail::body_takes::slices>(begin, end, body, options, where)
+      .throw_if_unfinished();
 }
 
 /// Calls `body(tile)` on tiles that cover `area` once. Those at the far edges are cut to fit.
@@ -139,7 +141,7 @@ template <std::invocable<tile> Body>
 void parallel_for_tiles(extent area, extent tile_size, Body&& body,
                         const loop_options& options = {},
                         detail::source_line where = detail::source_line::here()) {
-  detail::for_tiles(area, tile_size, body, options, where).check();
+  detail::for_tiles(area, tile_size, body, options, where).throw_if_unfinished();
 }
 
 /// The same three, returning a stop or a bad argument as a status.

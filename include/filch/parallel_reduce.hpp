@@ -145,7 +145,7 @@ template <integer Begin, integer End, std::movable T, item_body<Begin, End> Map,
                                 const loop_options& options = {},
                                 detail::source_line where = detail::source_line::here()) {
   detail::reduce_range<detail::body_takes::items>(begin, end, initial, map, combine, options, where)
-      .check();
+      .throw_if_unfinished();
   return initial;
 }
 
@@ -157,7 +157,7 @@ template <integer Begin, integer End, std::movable T, slice_body<Begin, End> Sli
                                        detail::source_line where = detail::source_line::here()) {
   detail::reduce_range<detail::body_takes::slices>(begin, end, initial, slice, combine, options,
                                                    where)
-      .check();
+      .throw_if_unfinished();
   return initial;
 }
 

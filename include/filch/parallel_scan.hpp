@@ -56,7 +56,7 @@ Out scan(Range& range, Out out, std::optional<T> initial, Combine& combine,
     constexpr std::uint64_t batch = 8;
     constexpr std::uint64_t ahead = 256;
     for (const std::uint64_t last = input.size() - 1; end - i >= batch; i += batch) {
-      to.prefetch(std::min(i + ahead, last));
+      to.prefetch((std::min)(i + ahead, last));
       for (std::uint64_t k = 0; k < batch; ++k) step(i + k);
     }
     for (; i < end; ++i) step(i);

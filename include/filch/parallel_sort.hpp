@@ -45,7 +45,7 @@ void sort_with(Range& range, Less& less, const sort_options& options, source_lin
   sort_run run(size, options.stop, options.name, where);
   using method = Method<std::ranges::iterator_t<Range>, decltype(compare)>;
   if (!run.halted()) run.guard([&] { method(run, std::ranges::begin(range), compare).sort(size); });
-  run.check();
+  run.throw_if_unfinished();
 }
 
 }  // namespace detail

@@ -47,8 +47,8 @@ template <detail::finite_forward_range Range, class T, detail::combiner<T> Combi
   detail::refuse_truncation<T, std::invoke_result_t<Map&, std::ranges::range_reference_t<Range>>>();
   const detail::numbered<Range> input(range);
   if (options.grain == 0) {
-    options.grain = std::max(default_reduce_grain(input.size()),
-                             std::bit_floor(std::min<std::uint64_t>(input.size() / 256, 16384)));
+    options.grain = (std::max)(default_reduce_grain(input.size()),
+                               std::bit_floor(std::min<std::uint64_t>(input.size() / 256, 16384)));
   }
   const auto leaf = [&](std::uint64_t begin, std::uint64_t end) {
     const auto in = input.elements();

@@ -3,10 +3,12 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "filch/count.hpp"
 #include "filch/detail/config.hpp"
+#include "filch/detail/function_ref.hpp"
 
 namespace filch {
 
@@ -15,7 +17,7 @@ enum class core_kind { any, performance, efficiency };
 
 /// A pool takes those CPUs of the process that meet every condition here. Its constructor throws
 /// `std::invalid_argument` if there are none, or if the system or the build cannot tell.
-struct placement {
+struct FILCH_HAS_STD_MEMBERS placement {
   /// Gives each thread one CPU of its own, for good. Otherwise threads move within the pool's CPUs.
   bool pin = false;
   /// A NUMA node, by the system's number. It needs hwloc.
@@ -41,8 +43,16 @@ struct cpu_info {
   core_kind kind = core_kind::any;       ///< `any` if it is not known.
 };
 
+namespace detail {
+FILCH_API void list_cpus(function_ref<std::span<const cpu_info>> receive);
+}
+
 /// The CPUs that the process may run on, with neighbours side by side. Empty where the system has
 /// no affinity masks and the build has no hwloc.
-[[nodiscard]] FILCH_API std::vector<cpu_info> available_cpus();
+[[nodiscard]] FILCH_HAS_STD_MEMBERS inline std::vector<cpu_info> available_cpus() {
+  std::vector<cpu_info> cpus;
+  detail::list_cpus([&](std::span<const cpu_info> all) { cpus.assign(all.begin(), all.end()); });
+  return cpus;
+}
 
 }  // namespace filch

@@ -6,7 +6,9 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -20,12 +22,13 @@ namespace filch {
 /// The largest size of a pool, and the most threads that one starts, spares included.
 inline constexpr std::size_t max_pool_size = 4096;
 
-struct pool_options {
+struct FILCH_HAS_STD_MEMBERS pool_options {
   /// How many threads run at once. 0 takes `FILCH_THREADS`, else what the process may use.
   count threads{};
   /// Threads are called `name-index`, with the name cut to fit the system's limit.
   std::string name = "filch";
-  /// Bytes of stack for each thread, raised to the system's minimum. 0 takes its default.
+  /// Bytes of stack for each thread, raised to the system's minimum. 0 takes the system's default
+  /// or the main thread's limit, whichever is larger.
   count stack_size{};
   /// Called on each of the pool's threads, with its `current_worker()`, before its first work and
   /// after its last. A hook must not throw or wait for work in this pool.
@@ -53,15 +56,56 @@ struct worker_stats {
 
 /// The totals since the pool was made, and the same for each worker, by `current_worker()`. The
 /// total of `wakes` also has those that were made from outside the pool.
-struct pool_stats : worker_stats {
+struct FILCH_HAS_STD_MEMBERS pool_stats : worker_stats {
   std::vector<worker_stats> workers;
 };
+
+namespace detail {
+
+// `pool_options`, in a layout that no compiler flag changes.
+struct pool_options_view {
+  explicit pool_options_view(pool_options& viewed) noexcept
+      : threads(viewed.threads),
+        name(viewed.name),
+        stack_size(viewed.stack_size),
+        on_start(viewed.on_start),
+        on_stop(viewed.on_stop),
+        pin(viewed.placement.pin),
+        node(viewed.placement.node),
+        cores(viewed.placement.cores),
+        cpus(viewed.placement.cpus),
+        bounded(viewed.bounded) {}
+
+  // It moves the hooks.
+  [[nodiscard]] pool_options take() const {
+    return {threads,
+            std::string(name),
+            stack_size,
+            std::move(on_start),
+            std::move(on_stop),
+            {pin, node, cores, {cpus.begin(), cpus.end()}},
+            bounded};
+  }
+
+  count threads;
+  std::string_view name;
+  count stack_size;
+  std::function<void(std::size_t)>& on_start;
+  std::function<void(std::size_t)>& on_stop;
+  bool pin;
+  std::optional<count> node;
+  core_kind cores;
+  std::span<const std::size_t> cpus;
+  bool bounded;
+};
+
+}  // namespace detail
 
 class FILCH_API pool {
  public:
   pool();
   explicit pool(count threads);
-  explicit pool(pool_options options);
+  explicit pool(pool_options options) : pool(detail::pool_options_view(options)) {}
 
   /// Runs every task that was submitted, and those they submit, then ends the threads.
   ~pool();
@@ -108,7 +152,13 @@ class FILCH_API pool {
   /// pool.
   void wait_idle();
 
-  [[nodiscard]] pool_stats stats() const;
+  [[nodiscard]] pool_stats stats() const {
+    pool_stats all;
+    read_stats([&](const worker_stats& total, std::span<const worker_stats> each) {
+      all = {total, {each.begin(), each.end()}};
+    });
+    return all;
+  }
 
   /// Whether this thread is one of the pool's own, or inside a call that uses it. If so it must not
   /// destroy the pool.
@@ -117,8 +167,11 @@ class FILCH_API pool {
  private:
   friend class detail::scheduler;
   friend class task_group;
-  friend pool& default_pool();
 
+  explicit pool(const detail::pool_options_view& given);
+
+  void read_stats(
+      detail::function_ref<const worker_stats&, std::span<const worker_stats>> receive) const;
   [[nodiscard]] detail::scheduler& core() const;
   void enter(detail::function_ref<> body);
   // As `enter`, for a body that runs none of the pool's work.

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
+#include <string_view>
 
 #include "filch/count.hpp"
 #include "filch/detail/config.hpp"
@@ -23,7 +25,8 @@ struct recording_options {
 /// it prints one warning and records nothing.
 class FILCH_API recording {
  public:
-  explicit recording(std::string path, const recording_options& options = {});
+  explicit recording(const std::string& path, const recording_options& options = {})
+      : recording(options, path) {}
   ~recording();
 
   recording(const recording&) = delete;
@@ -36,7 +39,10 @@ class FILCH_API recording {
   bool stop() noexcept;
 
  private:
-  std::string path_;
+  recording(const recording_options& options, std::string_view path);
+
+  struct file;
+  std::unique_ptr<file> file_;
   std::uint64_t session_ = 0;
 };
 

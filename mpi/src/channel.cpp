@@ -83,7 +83,8 @@ message failure_of(int rank, const std::exception_ptr& error) {
     text = cause.what();
   } catch (...) {  // NOLINT(bugprone-empty-catch): the text says it
   }
-  return {verb::failed, {static_cast<std::uint64_t>(rank)}, pack(text)};
+  const byte_view letters = bytes_of(text);
+  return {verb::failed, {static_cast<std::uint64_t>(rank)}, {letters.begin(), letters.end()}};
 }
 
 }  // namespace filch::mpi::detail

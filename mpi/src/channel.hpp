@@ -15,10 +15,18 @@
 #include <list>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "filch/mpi/detail/loop.hpp"
 
 namespace filch::mpi::detail {
+
+using bytes = std::vector<std::byte>;
+
+// A receiver that keeps a copy.
+inline auto copy_to(bytes& kept) noexcept {
+  return [&kept](byte_view value) { kept.assign(value.begin(), value.end()); };
+}
 
 inline constexpr int dealer_rank = 0;
 

@@ -47,8 +47,9 @@ struct ending {
 
 }  // namespace
 
-remote_error::remote_error(int rank, const std::string& message)
-    : std::runtime_error("rank " + std::to_string(rank) + ": " + message), rank_(rank) {}
+remote_error::remote_error(int rank, std::string_view message)
+    : std::runtime_error("rank " + std::to_string(rank) + ": " + std::string(message)),
+      rank_(rank) {}
 
 struct communicator::state {
   state() = default;
@@ -88,7 +89,7 @@ struct communicator::state {
   std::atomic<bool> in_loop{false};
 };
 
-communicator::communicator(MPI_Comm ranks, pool_options options)
+communicator::communicator(const filch::detail::pool_options_view& given, MPI_Comm ranks)
     : state_(std::make_unique<state>()) {
   require_mpi();
   int between_groups = 0;
@@ -106,6 +107,7 @@ communicator::communicator(MPI_Comm ranks, pool_options options)
   MPI_Comm_rank(self.ranks, &self.rank);
   MPI_Comm_size(self.ranks, &self.size);
 
+  pool_options options = given.take();
   const placement asked = options.placement;
   options = detail::with_share_of_host(std::move(options), self.ranks);
   std::exception_ptr error;
@@ -134,7 +136,7 @@ int communicator::size() const noexcept { return state_->size; }
 
 filch::pool& communicator::pool() noexcept { return *state_->threads; }
 
-detail::bytes detail::loop::run(communicator& ranks) const {
+void detail::loop::run(communicator& ranks, receiver result) const {
   communicator::state& self = *ranks.state_;
   require_mpi();
   // Relaxed: it only catches a misuse, and orders nothing.
@@ -155,7 +157,7 @@ detail::bytes detail::loop::run(communicator& ranks) const {
       throw std::invalid_argument("filch::mpi: ranks 0 and " + std::to_string(culprit) +
                                   " differ in the loop's bounds, grain or type of value");
     default:
-      return std::move(verdict.payload);
+      result(verdict.payload);
   }
 }
 

@@ -83,7 +83,9 @@ std::uint64_t dealer::most_for(load asker, std::uint64_t wanted) const {
 
 // In the rank's pool, as the rest of the reduction is.
 bytes dealer::combined(const bytes& left, const bytes& right) const {
-  return threads_.run([&] { return work_.combine(left, right); });
+  bytes both;
+  threads_.run([&] { work_.combine(left, right, copy_to(both)); });
+  return both;
 }
 
 dealer::node dealer::parent_of(node child) const {
@@ -118,7 +120,7 @@ void dealer::conclude() {
     verdict = std::move(*abandoned_);
   } else if (work_.combine) {
     try {
-      bytes total = work_.initial();
+      bytes total(work_.initial.begin(), work_.initial.end());
       if (whole_.size() != 0) total = combined(total, values_.at(whole_));
       verdict.payload = channel::checked(std::move(total));
     } catch (...) {

@@ -85,7 +85,8 @@ void member::start(std::uint64_t begin, std::uint64_t end) {
       .grain = grain, .stop = stop_.get_token(), .progress = &items_finished_};
   const auto run = [&work = work_, begin, end, first, last, local] {
     const auto since = std::chrono::steady_clock::now();
-    bytes value = work.chunk(work.first + first, work.first + last, local);
+    bytes value;
+    work.chunk(work.first + first, work.first + last, local, copy_to(value));
     return outcome{{verb::partial, {begin, end}, channel::checked(std::move(value))},
                    std::chrono::steady_clock::now() - since};
   };

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "filch/detail/config.hpp"
+#include "filch/detail/thread_cancellation.hpp"
 #include "filch/detail/trace_calls.hpp"
 #include "filch/filch.h"
 
@@ -34,18 +35,24 @@ inline detail::source_line called_from(const void* caller) noexcept {
   return detail::trace::at_address(caller, detail::trace::api::c);
 }
 
-// Runs the body of an entry point.
+// Runs the body of an entry point. Only the unwinding of a cancelled thread comes out of it.
 template <class Body>
-FILCH_INLINE filch_status guarded(const Body& body) noexcept {
+FILCH_INLINE filch_status guarded(const Body& body) {
   FILCH_TRY { return body(); }
-  FILCH_CATCH_ALL { return fail_with_current_exception(); }
+  FILCH_CATCH_ALL {
+    detail::let_thread_unwind();
+    return fail_with_current_exception();
+  }
 }
 
 // Calls the user. What that throws ends here, so `guarded` sees only filch's own exceptions.
 template <class Function, class... Args>
-FILCH_INLINE filch_status call_back(Function function, Args... args) noexcept {
+FILCH_INLINE filch_status call_back(Function function, Args... args) {
   FILCH_TRY { return function(args...); }
-  FILCH_CATCH_ALL { return FILCH_ERROR_EXCEPTION; }
+  FILCH_CATCH_ALL {
+    detail::let_thread_unwind();
+    return FILCH_ERROR_EXCEPTION;
+  }
 }
 
 // How many calls have failed on this thread, and the code of the last.
@@ -57,7 +64,7 @@ failure_log failures_here() noexcept;
 
 // Calls the user on this thread. If the code is one that a call inside has just returned, the cause
 // that it gave stands.
-inline filch_status call_through(filch_task_fn body, void* context) noexcept {
+inline filch_status call_through(filch_task_fn body, void* context) {
   const unsigned before = failures_here().count;
   const filch_status status = call_back(body, context);
   const failure_log after = failures_here();

@@ -103,7 +103,7 @@ class brake {
 // Calls `start(brake, options)` once the arguments have passed.
 template <class Callback, class Start>
 filch_status run_callback_loop(Callback callback, const filch_loop_options* given,
-                               const Start& start) noexcept {
+                               const Start& start) {
   if (callback == nullptr) return refuse("the body is null");
   loop_options options;
   if (const filch_status status = read_loop_options(given, options)) return status;
@@ -117,7 +117,7 @@ filch_status run_callback_loop(Callback callback, const filch_loop_options* give
 // An empty partial stands for nothing: the initial value, or what a callback failed to make.
 template <class value>
 filch_status reduce_values(std::int64_t begin, std::int64_t end, void* total, const reduction& job,
-                           const filch_loop_options* options, detail::source_line where) noexcept {
+                           const filch_loop_options* options, detail::source_line where) {
   value whole;
   const auto start = [&](brake& stopper, const loop_options& chosen) {
     const auto slice = [&](std::int64_t first, std::int64_t last) {
@@ -144,7 +144,7 @@ filch_status reduce_values(std::int64_t begin, std::int64_t end, void* total, co
 }
 
 filch_status fold_totals(std::int64_t begin, std::int64_t end, void* total, const folding& job,
-                         const filch_loop_options* options, detail::source_line where) noexcept {
+                         const filch_loop_options* options, detail::source_line where) {
   return run_callback_loop(
       job.folder.add, options, [&](brake& stopper, const loop_options& chosen) {
         const auto make = [&] {

@@ -31,7 +31,7 @@ std::function<void(std::size_t)> hook_for(void (*hook)(void*, std::size_t), void
 }
 
 template <class Handle, class Body>
-filch_status with_pool(Handle* handle, const Body& body) noexcept {
+filch_status with_pool(Handle* handle, const Body& body) {
   if (handle == nullptr) return refuse("the pool is null");
   return guarded([&] { return body(*from_handle(handle)); });
 }

@@ -10,6 +10,7 @@
 #include <string>
 #include <system_error>
 
+#include "filch/detail/thread_cancellation.hpp"
 #include "filch/errors.hpp"
 #include "filch/promise.hpp"
 
@@ -52,6 +53,7 @@ void warn(const char* message, std::string_view cause) noexcept {
   std::ranges::replace_copy_if(
       cause.substr(0, shown.size() - 1), shown.begin(),
       [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }, '?');
+  const no_thread_cancellation printing;
   std::fprintf(stderr, "filch: %s%s%s\n", message, cause.empty() ? "" : ": ", shown.data());
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "filch/detail/seam.hpp"
+#include "filch/detail/thread_cancellation.hpp"
 
 namespace filch::detail {
 
@@ -12,11 +13,14 @@ namespace filch::detail {
 // latches that it waits on before `rethrow`.
 class first_error {
  public:
+  // Only the unwinding of a cancelled thread comes out of it, and that counts as a failure too.
   template <class F>
-  void guard(F&& body) noexcept {
+  void guard(F&& body) {
     FILCH_TRY { body(); }
     FILCH_CATCH_ALL {
-      if (!failed_.exchange(true, relaxed)) error_ = std::current_exception();
+      const bool is_first = !failed_.exchange(true, relaxed);
+      let_thread_unwind();
+      if (is_first) error_ = std::current_exception();
     }
   }
 

@@ -17,7 +17,7 @@ void unlink(link& listener) noexcept {
 
 void future_state::set_home(pool_id home, std::optional<priority> level) {
   home_ = home;
-  mode = {platform::get_float_mode(), level ? checked(*level) : thread_priority};
+  mode = {platform::get_float_mode(), level ? checked(*level) : thread_priority()};
   inputs()->generation = process_generation();
   trace::reset(&done_);
 }

@@ -46,7 +46,7 @@ FILCH_NOINLINE void future_state::watch_stop() noexcept {
 FILCH_FLATTEN void future_state::submit(scheduler* pool, submit_options&& options,
                                         source_line where) {
   FILCH_TRY {
-    const priority level = options.priority ? checked(*options.priority) : thread_priority;
+    const priority level = options.priority ? checked(*options.priority) : thread_priority();
     stop_ = std::move(options.stop);
     pool_ = pool != nullptr ? pool : &current_scheduler();
     home_ = id_of(*pool_);

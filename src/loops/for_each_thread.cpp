@@ -36,7 +36,7 @@ struct teammate : offer {
         group(whole) {}
 
   static void arrive(job& self) noexcept {
-    current_forks = nullptr;
+    this_thread_state().stop_nesting_joins();
     trace::begin_share();
     static_cast<teammate&>(self).lead(*context::current(), false);
   }
@@ -142,6 +142,7 @@ void run_team(function_ref<std::size_t, std::size_t> body, source_line where) {
   const context here;
   worker& me = here.me;
   if (!reserve_scope(me)) raise_out_of_memory();
+  const no_thread_cancellation member;  // the other members may wait for this one
   const slot working(me);
   const entered_scope whole(me);
   const trace::looping traced([&] {

@@ -9,7 +9,7 @@
 
 namespace filch::detail {
 
-void loop::run_serially(pacer& pace, part whole) noexcept {
+void loop::run_serially(pacer& pace, part whole) {
   if (spec_.reduction != nullptr && whole.size() > pace.chunk()) {
     if (stopped()) return;
     return halve(whole, midpoint(whole.begin, whole.end), [&](part left, part right) {
@@ -34,6 +34,7 @@ loop::new_total loop::make_total() noexcept {
 
 void loop::merge_total(void* into, new_total next) noexcept {
   if (next.total == nullptr) return;
+  const no_thread_cancellation whole;
   const nanoseconds start = platform::now();
   if (!stopped()) error.guard([&] { fold().totals.merge(spec_, into, next.total); });
   fold().totals.destroy(next.total);

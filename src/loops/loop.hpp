@@ -37,7 +37,7 @@ class alignas(line_pair / 2) loop {
     return error.failed() || (stop_ != nullptr && stop_->stop_requested());
   }
 
-  void run_chunk(const part& chunk) noexcept {
+  void run_chunk(const part& chunk) {
     if (traced != nullptr) [[unlikely]] {
       const std::uint64_t first = spec_.offset_of(chunk.begin);
       trace::note_chunk(*traced, first, spec_.offset_of(chunk.end) - first);
@@ -50,7 +50,7 @@ class alignas(line_pair / 2) loop {
     });
   }
 
-  void run_chunk(pacer& pace, const part& chunk) noexcept {
+  void run_chunk(pacer& pace, const part& chunk) {
     const nanoseconds took = pace.time(chunk.size(), [&] { run_chunk(chunk); });
     const float expected = unit_cost_ * static_cast<float>(chunk.size());
     if (static_cast<float>(took - tuning::longest_chunk) > 4 * expected && !was_uneven()) {
@@ -65,7 +65,7 @@ class alignas(line_pair / 2) loop {
   // Calls `run(left, right)` with the two sides of `middle`. A reduction then combines their
   // results. The sides of a fold share a total, until a thief takes the right one.
   template <class Run>
-  void halve(part whole, std::uint64_t middle, const Run& run) noexcept {
+  void halve(part whole, std::uint64_t middle, const Run& run) {
     const part left{whole.begin, middle, whole.result};
     if (spec_.reduction == nullptr) return run(left, part{middle, whole.end, whole.result});
     spec_.reduction->with_results(1, [&](std::byte* result, std::size_t) {
@@ -74,7 +74,7 @@ class alignas(line_pair / 2) loop {
     });
   }
 
-  void merge(void* left, void* right) noexcept {
+  void merge(void* left, void* right) {
     if (!stopped()) error.guard([&] { spec_.reduction->merge(spec_, left, right); });
   }
 
@@ -94,7 +94,7 @@ class alignas(line_pair / 2) loop {
   void merge_total(void* into, new_total next) noexcept;
 
   // Runs a part on this thread, in paced chunks.
-  void run_serially(pacer& pace, part whole) noexcept;
+  void run_serially(pacer& pace, part whole);
 
   first_error error;
   const trace::loop_call* traced = nullptr;
@@ -132,12 +132,12 @@ struct team_plan {
 // Each of these runs `whole` and returns the time that threads spent on its items, if measured.
 
 // On a team. A reduction must divide by `halves`, and a fold by those or by `slices`.
-nanoseconds run_in_team(worker& me, loop& work, part whole, const team_plan& plan) noexcept;
+nanoseconds run_in_team(worker& me, loop& work, part whole, const team_plan& plan);
 
 // A reduction that divides in any other way.
-nanoseconds reduce_in_blocks(worker& me, loop& work, part whole, const team_plan& plan) noexcept;
+nanoseconds reduce_in_blocks(worker& me, loop& work, part whole, const team_plan& plan);
 
-inline nanoseconds run_shared(worker& me, loop& work, part whole, const team_plan& plan) noexcept {
+inline nanoseconds run_shared(worker& me, loop& work, part whole, const team_plan& plan) {
   return work.spec().reduction == nullptr || plan.how == division::halves
              ? run_in_team(me, work, whole, plan)
              : reduce_in_blocks(me, work, whole, plan);

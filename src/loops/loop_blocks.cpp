@@ -19,7 +19,7 @@ class blocks : public loop_spec {
     units = items;
   }
 
-  nanoseconds reduce(worker& me) noexcept {
+  nanoseconds reduce(worker& me) {
     nanoseconds worked = 0;
     const auto with_results = [&](std::byte* results, std::size_t stride) {
       results_ = results;
@@ -70,7 +70,7 @@ class blocks : public loop_spec {
 
 }  // namespace
 
-nanoseconds reduce_in_blocks(worker& me, loop& work, part whole, const team_plan& plan) noexcept {
+nanoseconds reduce_in_blocks(worker& me, loop& work, part whole, const team_plan& plan) {
   return blocks(work, whole, plan).reduce(me);
 }
 

@@ -37,7 +37,7 @@ class solo {
         chunk_(std::max<std::uint64_t>(left_ / (std::uint64_t{2} * threads), 1)) {}
 
   // Returns the time spent on items.
-  nanoseconds run(void* result) noexcept {
+  nanoseconds run(void* result) {
     last_ = platform::now();
     if (work_.spec().reduction != nullptr) {
       walk_tree({0, left_, result});
@@ -48,7 +48,7 @@ class solo {
   }
 
  private:
-  FILCH_INLINE void walk(part whole) noexcept {
+  FILCH_INLINE void walk(part whole) {
     while (whole.size() != 0 && !work_.stopped()) {
       if (sharing_) return share(whole);
       const part chunk{whole.begin, whole.begin + std::min(whole.size(), chunk_), whole.result};
@@ -64,7 +64,7 @@ class solo {
     }
   }
 
-  void walk_tree(const part& whole) noexcept {
+  void walk_tree(const part& whole) {
     if (sharing_ || whole.size() <= chunk_) return walk(whole);
     work_.halve(whole, midpoint(whole.begin, whole.end),
                 [this](const part& left, const part& right) {
@@ -87,7 +87,7 @@ class solo {
         measured > 2 * work_.unit_cost() && worth_of_sharing(me_, work_, how_, left_, measured);
   }
 
-  FILCH_COLD void share(part rest) noexcept {
+  FILCH_COLD void share(part rest) {
     const chunk_sizes chunks(rest.size(), threads_, call_site::unknown);
     worked_ += run_shared(me_, work_, rest, {chunks, threads_, how_});
   }

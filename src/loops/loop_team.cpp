@@ -14,6 +14,7 @@
 // first idle thread in it, and never takes it back. Only a side whose threads are all busy is
 // forked.
 #include "common/fail.hpp"
+#include "common/on_unwind.hpp"
 #include "loops/loop.hpp"
 #include "loops/team.hpp"
 #include "scheduler/interface.hpp"
@@ -52,7 +53,7 @@ class team {
         next_(whole.begin) {}
 
   // Unless `offering`, other members get their shares only by stealing them.
-  void run(worker& me, pacer& pace, share mine, bool offering) noexcept {
+  void run(worker& me, pacer& pace, share mine, bool offering) {
     if (work_.spec().is_fold && mine.members == 1) run_unless_worth_a_total(me, pace, mine.units);
     if (work_.stopped()) return;
     if (mine.members == 1 && (plan_.how != division::halves || mine.units.size() <= pace.chunk())) {
@@ -81,7 +82,7 @@ class team {
 
     static void run_elsewhere(job& self) noexcept {
       auto& forked = static_cast<forked_share&>(self);
-      current_forks = nullptr;
+      this_thread_state().stop_nesting_joins();
       trace::begin_share();
       team& owner = forked.owner;
       share theirs(forked.units, forked.first, forked.members);
@@ -118,7 +119,7 @@ class team {
            std::min<std::uint64_t>(units.size() % whole.members, kept);
   }
 
-  void fork(worker& me, pacer& pace, share left, share right, bool offering) noexcept {
+  void fork(worker& me, pacer& pace, share left, share right, bool offering) {
     forked_share forked(*this, right);
     const waking wakes = pace.worked < tuning::brief_loop ? plan_.wakes : waking::anybody;
     worker* const target = offering ? offer_to_member(me, forked, wakes) : nullptr;
@@ -127,21 +128,28 @@ class team {
     const bool pushed = target == nullptr && (at < forks.capacity() || forks.grow());
     if (pushed) share_forks(me, forks.push(at, forked), wakes == waking::anybody);
 
+    // True if the right side is still this thread's to run. Otherwise it has been run.
+    const auto settle = [&]() noexcept {
+      const bool is_mine = target != nullptr ? !KeepsHomes && take_back_offer(*target, forked)
+                                             : !pushed || forks.pop_private(at) || forks.reclaim();
+      if (is_mine) return true;
+      collect(me, pace, forked);
+      if (work_.spec().is_fold) work_.merge_total(left.units.result, forked.outcome.made);
+      return false;
+    };
+    // If this thread is cancelled, the loop has stopped, and a thief must be done with this frame.
+    on_unwind cancelled(settle);
     run(me, pace, left, offering);
+    cancelled.dismiss();
 
-    const bool is_mine = target != nullptr ? !KeepsHomes && take_back_offer(*target, forked)
-                                           : !pushed || forks.pop_private(at) || forks.reclaim();
-    if (is_mine) {
-      // Offering it again, member by member, would cost this thread in proportion to the team.
-      if (plan_.how == division::halves) right.members = 1;
-      return run(me, pace, right, false);
-    }
-    collect(me, pace, forked);
-    if (work_.spec().is_fold) work_.merge_total(left.units.result, forked.outcome.made);
+    if (!settle()) return;
+    // Offering it again, member by member, would cost this thread in proportion to the team.
+    if (plan_.how == division::halves) right.members = 1;
+    run(me, pace, right, false);
   }
 
   // Runs chunks off the front of `units` while the rest is too little for a thief to gain by it.
-  void run_unless_worth_a_total(worker& me, pacer& pace, part& units) noexcept {
+  void run_unless_worth_a_total(worker& me, pacer& pace, part& units) {
     while (units.size() > pace.chunk() && !work_.stopped()) {
       const float unit_cost = pace.unit_cost >= 0 ? pace.unit_cost : work_.unit_cost();
       if (work_.repays_totals(unit_cost * static_cast<float>(units.size()), 1)) return;
@@ -151,7 +159,7 @@ class team {
   }
 
   // For a thread that has come down to a slice which is not its own.
-  void hand_on(worker& me, pacer& pace, share slice) noexcept {
+  void hand_on(worker& me, pacer& pace, share slice) {
     forked_share forked(*this, slice);
     if (send_home(me, forked) == nullptr) return run_leaf(me, pace, slice.units);
     collect(me, pace, forked);
@@ -178,7 +186,7 @@ class team {
                     {this, &work_, &work_.spec(), &work_.spec() + 1});
   }
 
-  void run_leaf(worker& me, pacer& pace, part units) noexcept {
+  void run_leaf(worker& me, pacer& pace, part units) {
     if (give_way(me)) pace.interrupt();
     switch (plan_.how) {
       case division::halves:
@@ -194,7 +202,7 @@ class team {
   }
 
   // Relaxed: the counter only deals out numbers.
-  void drain_chunks(worker& me, pacer& pace) noexcept {
+  void drain_chunks(worker& me, pacer& pace) {
     while (!work_.stopped()) {
       part taken{next_.load(relaxed), 0, nullptr};
       do {
@@ -206,7 +214,7 @@ class team {
     }
   }
 
-  void drain_units(worker& me) noexcept {
+  void drain_units(worker& me) {
     while (!work_.stopped()) {
       const std::uint64_t unit = next_.fetch_add(1, relaxed);
       if (unit >= end_) return;
@@ -223,8 +231,7 @@ class team {
 };
 
 template <bool KeepsHomes>
-FILCH_INLINE nanoseconds lead_team(worker& me, loop& work, part whole,
-                                   const team_plan& plan) noexcept {
+FILCH_INLINE nanoseconds lead_team(worker& me, loop& work, part whole, const team_plan& plan) {
   team<KeepsHomes> everyone(me, work, whole, plan);
   const entered_scope inside(me, &everyone);
   const slot working(me);
@@ -234,13 +241,13 @@ FILCH_INLINE nanoseconds lead_team(worker& me, loop& work, part whole,
 }
 
 FILCH_NOINLINE nanoseconds lead_team_at_home(worker& me, loop& work, part whole,
-                                             const team_plan& plan) noexcept {
+                                             const team_plan& plan) {
   return lead_team<true>(me, work, whole, plan);
 }
 
 }  // namespace
 
-nanoseconds run_in_team(worker& me, loop& work, part whole, const team_plan& plan) noexcept {
+nanoseconds run_in_team(worker& me, loop& work, part whole, const team_plan& plan) {
   if (!reserve_scope(me)) {
     work.error.guard(raise_out_of_memory);
     return 0;

@@ -42,7 +42,7 @@ class pacer {
   // Calls `body`, which runs this many units, and returns how long it took. One chunk's end serves
   // as the next one's start.
   template <class Body>
-  nanoseconds time(std::uint64_t units, const Body& body) noexcept {
+  nanoseconds time(std::uint64_t units, const Body& body) {
     const nanoseconds start = last_ != 0 ? last_ : platform::now();
     body();
     last_ = platform::now();

@@ -16,12 +16,13 @@
 
 namespace filch::detail {
 namespace memory {
+
+constinit process_wide<depot> shared_depot;
+
 namespace {
 
 constexpr std::size_t batch_bytes = std::size_t{8} << 10;
 constexpr std::size_t most_cached_bytes = std::size_t{128} << 10;  // in a cache, of each size
-
-constinit depot shared;
 
 // Free blocks that one thread at a time uses. The depot may call the program's allocator, which may
 // make or free tasks and so come back here. Each bin's count matches its list during such a call.
@@ -30,7 +31,7 @@ class block_cache {
   void* take(std::size_t size_class) {
     bin& from = bins_[size_class];
     if (from.bytes == 0) [[unlikely]] {
-      const std::size_t lent = shared.lend(size_class, from.blocks, batch_bytes);
+      const std::size_t lent = shared_depot->lend(size_class, from.blocks, batch_bytes);
       from.bytes += lent;
     }
     from.bytes -= bytes_of(size_class);
@@ -62,7 +63,7 @@ class block_cache {
     bin& from = bins_[size_class];
     const std::size_t count = (from.bytes - keep) / bytes_of(size_class);
     from.bytes -= count * bytes_of(size_class);
-    if (count != 0) shared.take_back(size_class, from.blocks, count);
+    if (count != 0) shared_depot->take_back(size_class, from.blocks, count);
   }
 
   std::array<bin, size_classes> bins_{};
@@ -113,7 +114,7 @@ void* take_block(std::size_t size_class) {
   if (held_cache != nullptr) return held_cache->take(size_class);
   if (const cache_loan loan; loan.get() != nullptr) return loan.get()->take(size_class);
   block_list one;
-  shared.lend(size_class, one, 1);
+  shared_depot->lend(size_class, one, 1);
   return one.pop();
 }
 
@@ -122,14 +123,14 @@ void give_block(std::size_t size_class, void* memory) noexcept {
   if (const cache_loan loan; loan.get() != nullptr) return loan.get()->give(size_class, memory);
   block_list one;
   one.push(memory);
-  shared.take_back(size_class, one, 1);
+  shared_depot->take_back(size_class, one, 1);
 }
 
 // An unloaded plug-in leaves no memory behind. Later calls still work, with nothing cached.
 const struct unloader {
   ~unloader() {
     if (platform::threads_were_killed()) return;
-    shared.keep_no_empty_slabs();
+    if (shared_depot.is_own()) shared_depot->keep_no_empty_slabs();
     for (common_cache& each : common_caches) {
       if (each.try_borrow()) each.blocks.flush();
     }
@@ -177,7 +178,7 @@ storage_loan::~storage_loan() {
   memory::cache_for_long().give_back();
 }
 
-void lock_storage() { memory::shared.lock_all(); }
-void unlock_storage() { memory::shared.unlock_all(); }
+void lock_storage() { memory::shared_depot->lock_all(); }
+void unlock_storage() { memory::shared_depot->unlock_all(); }
 
 }  // namespace filch::detail

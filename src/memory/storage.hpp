@@ -1,7 +1,14 @@
 // The part of task storage that is not declared in filch/detail/task.hpp.
 #pragma once
 
+#include "common/process_wide.hpp"
+
 namespace filch::detail {
+
+namespace memory {
+class depot;
+extern constinit process_wide<depot> shared_depot;
+}  // namespace memory
 
 // Gives one of the pool's threads a cache of its own while it lives.
 class storage_keeper {

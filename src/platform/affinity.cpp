@@ -2,12 +2,17 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <strings.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
+#include <cstdlib>
 
+#include "platform/modules.hpp"
 #include "platform/platform.hpp"
+#include "platform/sandbox.hpp"
 
 namespace filch::detail::platform {
 namespace {
@@ -76,6 +81,23 @@ bool apply_away_from(int cpu, const cpu_mask& mask, pthread_t thread) noexcept {
   return mask.apply_to(thread);
 }
 
+bool is_openmp_told_to_bind() noexcept {
+  if (const char* const bind = std::getenv("OMP_PROC_BIND")) return strcasecmp(bind, "false") != 0;
+  return std::ranges::any_of(std::array{"OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY"},
+                             [](const char* name) { return std::getenv(name) != nullptr; });
+}
+
+// It is empty in a static constructor that runs before this line.
+const std::optional<cpu_mask> mask_at_load = cpu_mask::of_this_thread();
+
+// An OpenMP runtime that binds its threads pins the main thread too, and does not mean by that to
+// confine the process. LLVM's does it at the first region. GCC's does it before filch is loaded.
+void add_cpus_that_openmp_took(cpu_mask& mask) {
+  if (!is_openmp_told_to_bind()) return;
+  if (mask_at_load) mask.add(*mask_at_load);
+  mask.add(cpu_mask::of_list(libgomp_places()));
+}
+
 }  // namespace
 
 // Linux has a mask for each thread and none for the process. The main thread's is the one that
@@ -84,6 +106,7 @@ std::vector<std::size_t> allowed_cpus() {
   auto mask = cpu_mask::of_this_thread();
   if (!mask) return {};
   if (const auto main = cpu_mask::of_thread(getpid())) mask->add(*main);
+  add_cpus_that_openmp_took(*mask);
   std::vector<std::size_t> cpus(mask->size());
   for (std::size_t cpu = 0, found = 0; found < cpus.size(); ++cpu) {
     if (mask->has(cpu)) cpus[found++] = cpu;
@@ -93,18 +116,19 @@ std::vector<std::size_t> allowed_cpus() {
 
 // The kernel tends to queue a new thread behind its creator for milliseconds.
 bool confine_thread(thread_handle thread, std::span<const std::size_t> cpus) noexcept {
-  return !cpus.empty() &&
+  return !cpus.empty() && may_make_optional_calls() &&
          apply_away_from(current_cpu(), cpu_mask::of_list(cpus), std::bit_cast<pthread_t>(thread));
 }
 
 bool can_confine_threads() noexcept {
   const auto own = cpu_mask::of_this_thread();
-  return own && own->apply_to(pthread_self());
+  return own && may_make_optional_calls() && own->apply_to(pthread_self());
 }
 
 void leave_cpu(int cpu) noexcept {
   const auto own = cpu_mask::of_this_thread();
-  if (own && own->size() >= 2) apply_away_from(cpu, *own, pthread_self());
+  if (own && own->size() >= 2 && may_make_optional_calls())
+    apply_away_from(cpu, *own, pthread_self());
 }
 
 // Other threads may have other masks. Asking for every CPU finds all that they could be on: the

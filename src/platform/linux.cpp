@@ -10,9 +10,11 @@
 #include <cerrno>
 #include <climits>
 
+#include "filch/detail/thread_cancellation.hpp"
 #include "platform/affinity.hpp"
 #include "platform/cgroup.hpp"
 #include "platform/platform.hpp"
+#include "platform/sandbox.hpp"
 #include "platform/stack.hpp"
 #include "platform/thread_name.hpp"
 
@@ -71,6 +73,7 @@ void futex_wake_all(atomic<std::uint32_t>& word) noexcept {
 namespace platform {
 
 void name_this_thread(const std::string& name, std::size_t index) noexcept {
+  if (!may_make_optional_calls()) return;
   pthread_setname_np(pthread_self(), thread_name<15>(name, index).data());
 }
 
@@ -90,7 +93,8 @@ std::optional<stack_bounds> find_stack() noexcept {
 
 // A filter may allow one command and not the other, so both are tried.
 bool enable_heavy_fence() noexcept {
-  return !FILCH_THREAD_SANITIZER && membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) &&
+  return may_make_optional_calls() && !FILCH_THREAD_SANITIZER &&
+         membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) &&
          membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
 }
 
@@ -100,7 +104,10 @@ std::size_t count_cpus() {
                       : static_cast<std::size_t>(std::max(sysconf(_SC_NPROCESSORS_ONLN), 1L));
 }
 
-std::optional<std::size_t> read_cpu_quota() { return cgroup_cpu_limit(""); }
+std::optional<std::size_t> read_cpu_quota() {
+  const no_thread_cancellation reading;
+  return cgroup_cpu_limit("");
+}
 
 namespace {
 

@@ -18,6 +18,9 @@ namespace filch::detail::platform {
 // A cheap clock for spins and cost estimates. Nothing depends on it for correctness.
 [[nodiscard]] nanoseconds now() noexcept;
 void calibrate_clock() noexcept;
+// So that another copy of filch tells the same time. The first calibrates the clock.
+[[nodiscard]] std::uint64_t clock_rate() noexcept;
+void set_clock_rate(std::uint64_t rate) noexcept;
 
 // One step of a spin.
 void relax() noexcept;

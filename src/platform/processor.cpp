@@ -94,7 +94,16 @@ std::uint16_t get_x87_mode() noexcept {
   return control;
 }
 
-void set_x87_mode(std::uint16_t control) noexcept { asm volatile("fldcw %0" : : "m"(control)); }
+// The x87 unit traps as soon as a flag is both raised and unmasked, even if earlier work raised it.
+void set_x87_mode(std::uint16_t control) noexcept {
+  constexpr unsigned exceptions = 0x3f;  // their masks in the control word, and flags in the status
+  if (const unsigned unmasked = ~unsigned{control} & exceptions; unmasked != 0) [[unlikely]] {
+    std::uint16_t status = 0;
+    asm volatile("fnstsw %0" : "=m"(status));
+    if ((status & unmasked) != 0) asm volatile("fnclex");
+  }
+  asm volatile("fldcw %0" : : "m"(control));
+}
 
 #else
 
@@ -122,6 +131,9 @@ void calibrate_clock() noexcept {
                                       relaxed);
 }
 
+std::uint64_t clock_rate() noexcept { return calibrate_clock(), tick_length.load(relaxed); }
+void set_clock_rate(std::uint64_t rate) noexcept { tick_length.store(rate, relaxed); }
+
 nanoseconds now() noexcept {
   const std::uint64_t ticks = __rdtsc();
   return static_cast<nanoseconds>(scale(ticks, tick_length.load(relaxed)));
@@ -144,6 +156,8 @@ void set_float_mode(float_mode mode) noexcept {
 #else
 
 void calibrate_clock() noexcept {}
+std::uint64_t clock_rate() noexcept { return 0; }
+void set_clock_rate(std::uint64_t) noexcept {}
 nanoseconds now() noexcept { return steady_now(); }
 
 #if defined(FILCH_ARM64) && defined(__GNUC__)

@@ -33,7 +33,8 @@ endif()
 set_target_properties(filch PROPERTIES FILCH_BACK_END ${filch_back_end})
 
 target_sources(filch PRIVATE
-  platform/processor.cpp platform/stack.cpp platform/thread_traits.cpp platform/topology.cpp
+  platform/processor.cpp platform/sandbox.cpp platform/stack.cpp platform/thread_cancellation.cpp
+  platform/thread_traits.cpp platform/topology.cpp
   platform/${filch_back_end}.cpp)
 if(WIN32)
   target_sources(filch PRIVATE platform/win32.cpp)
@@ -48,7 +49,7 @@ else()
   target_sources(filch PRIVATE platform/posix_threads.cpp)
 endif()
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  target_sources(filch PRIVATE platform/cgroup.cpp)
+  target_sources(filch PRIVATE platform/cgroup.cpp platform/modules.cpp)
 endif()
 
 if(filch_back_end STREQUAL "linux")

@@ -17,6 +17,8 @@
 #include <algorithm>
 #include <climits>
 
+#include "platform/sandbox.hpp"
+
 namespace filch::detail::platform {
 
 #if defined(_WIN32)
@@ -135,7 +137,8 @@ struct memory_policy_trait {
 
 // Without /proc, a thread can read only its own slack. So this one stands for the main thread's
 // when another thread asks. It is empty in a static constructor that runs before this line.
-const std::optional<long> timer_slack_at_load = timer_slack_trait::read();
+const std::optional<long> timer_slack_at_load =
+    may_make_optional_calls() ? timer_slack_trait::read() : std::nullopt;
 
 #elif defined(__APPLE__)
 
@@ -169,6 +172,11 @@ struct scheduling_trait {
 thread_traits thread_traits::of_process() noexcept {
   thread_traits traits;
   pthread_sigmask(SIG_SETMASK, nullptr, &traits.blocked_signals_);
+  // A fault whose signal is blocked would kill the process without calling its crash handler.
+  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS}) {
+    sigdelset(&traits.blocked_signals_, fault);
+  }
+  if (!may_make_optional_calls()) return traits;
 #if defined(__linux__)
   const pid_t main_thread = getpid();
   traits.nice_ = nice_trait::read(main_thread);
@@ -197,6 +205,12 @@ thread_traits thread_traits::of_process() noexcept {
 }
 
 bool thread_traits::adopt() const noexcept {
+  const bool adopted = !may_make_optional_calls() || adopt_all_but_signals();
+  pthread_sigmask(SIG_SETMASK, &blocked_signals_, nullptr);
+  return adopted;
+}
+
+bool thread_traits::adopt_all_but_signals() const noexcept {
 #if defined(__linux__)
   // The order matters. Permission to leave SCHED_IDLE depends on the nice value, the I/O priority
   // that a kernel reports may follow both, and a change of policy may reset the timer slack.
@@ -210,7 +224,6 @@ bool thread_traits::adopt() const noexcept {
 #else
   const bool adopted = adopt_trait<scheduling_trait>(scheduling_);
 #endif
-  pthread_sigmask(SIG_SETMASK, &blocked_signals_, nullptr);
   return adopted;
 }
 

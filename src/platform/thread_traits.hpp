@@ -12,12 +12,11 @@ namespace filch::detail::platform {
 class thread_traits {
  public:
   // The traits of the main thread where the system tells them, and otherwise those of this thread.
-  // The signal mask is always this thread's.
+  // The signal mask is always this thread's, less the signals that report faults.
   [[nodiscard]] static thread_traits of_process() noexcept;
 
-  // Gives these traits to this thread. Apart from the signal mask it sets only what differs, since
-  // a sandbox may kill for a setting call. False if the system refused, and the thread is left with
-  // a lower priority or coarser timers than wanted.
+  // Gives these traits to this thread. In a sandbox it sets only the signal mask. False if the
+  // system refused, and the thread is left with a lower priority or coarser timers than wanted.
   [[nodiscard]] bool adopt() const noexcept;
 
   struct scheduling {
@@ -33,6 +32,8 @@ class thread_traits {
   };
 
  private:
+  [[nodiscard]] bool adopt_all_but_signals() const noexcept;
+
   // A trait is empty if the system would not tell it. `adopt` then leaves it alone.
 #if defined(__linux__)
   std::optional<int> nice_;

@@ -14,7 +14,7 @@ scheduler& current_scheduler() {
 pool_id id_of(const scheduler& pool) noexcept { return pool.id; }
 bool is_inherited(const scheduler& pool) noexcept { return pool.is_inherited(); }
 scheduler& successor_of(const scheduler& pool) { return pool.successor(); }
-std::uint32_t process_generation() noexcept { return forks_so_far; }
+std::uint32_t process_generation() noexcept { return process->forks_so_far; }
 
 bool is_bounded(const scheduler& pool) noexcept { return pool.options.bounded; }
 
@@ -23,6 +23,7 @@ std::size_t pool_size(const worker& me) noexcept { return me.pool.sleep.size(); 
 std::size_t pool_cpus(const worker& me) noexcept { return me.pool.where.cpus(); }
 bool pool_is_placed(const worker& me) noexcept { return me.pool.where.is_placed(); }
 std::size_t rank_of(const worker& me) noexcept { return me.rank; }
+bool is_caller(const worker& me) noexcept { return me.is_caller(); }
 
 std::size_t others_awake(const worker& me) noexcept {
   return me.pool.sleep.slots_taken() - (me.holds_slot ? 1 : 0);
@@ -41,28 +42,28 @@ void check_pool_alive(const worker& me) noexcept {
 
 // ---- Contexts.
 
-constinit thread_local context* context::innermost_ = nullptr;
-
 context::context(worker* known, scheduler& pool)
     : me(known != nullptr ? *known : pool.admit_caller()), is_visit_(known == nullptr) {}
 
 context::~context() {
-  innermost_ = outer_;
-  current_forks = outer_forks_;
+  thread_.innermost = outer_;
+  joins_.resume(thread_);
   if (!is_visit_) return;
   check_pool_alive(me);
   me.mail.set(mailbox::state::closed);
 }
 
 void context::forget_all() noexcept {
-  current_forks = nullptr;
-  for (; innermost_ != nullptr; innermost_ = std::exchange(innermost_->outer_, nullptr)) {
-    innermost_->outer_forks_ = nullptr;
+  thread_state& thread = this_thread_state();
+  thread.stop_nesting_joins();
+  for (context*& link = thread.innermost; link != nullptr;) {
+    link->joins_.forget();
+    link = std::exchange(link->outer_, nullptr);
   }
 }
 
 worker* context::find(const scheduler& pool) noexcept {
-  for (context* link = innermost_; link != nullptr; link = link->outer_) {
+  for (context* link = this_thread_state().innermost; link != nullptr; link = link->outer_) {
     if (&link->me.pool == &pool) return &link->me;
   }
   return nullptr;
@@ -121,14 +122,15 @@ namespace {
 // hand-offs has one priority, so what is left there of another goes back to where it was.
 void hand_off(worker& me) noexcept {
   task_queue& tasks = me.tasks;
-  std::size_t left_over = tasks.handoff_level() != thread_priority ? tasks.handed_off().size() : 0;
-  const level_set children = me.pool.sleep.is_crowded() ? all_levels : only(thread_priority);
-  if (tasks.hand_off_children(children, thread_priority)) {
+  std::size_t left_over =
+      tasks.handoff_level() != thread_priority() ? tasks.handed_off().size() : 0;
+  const level_set children = me.pool.sleep.is_crowded() ? all_levels : only(thread_priority());
+  if (tasks.hand_off_children(children, thread_priority())) {
     for (; left_over != 0; --left_over) {
       if (const queued_task entry = steal_to_requeue(me, tasks.handed_off())) requeue(me, entry);
     }
     static_cast<void>(tasks.begin_children());
-    after_push(me, thread_priority);
+    after_push(me, thread_priority());
   }
   if (tasks.handed_off().empty()) return;
   me.handed_off_at.store(platform::now(), relaxed);
@@ -138,7 +140,7 @@ void hand_off(worker& me) noexcept {
 }  // namespace
 
 lent_slots::lent_slots(reason why, const void* key) noexcept : why_(why), key_(key) {
-  for (context* link = context::innermost_; link != nullptr; link = link->outer_) {
+  for (context* link = this_thread_state().innermost; link != nullptr; link = link->outer_) {
     worker& me = link->me;
     if (!std::exchange(me.holds_slot, false)) continue;
     link->lender_ = this;
@@ -157,13 +159,13 @@ lent_slots::lent_slots(reason why, const void* key) noexcept : why_(why), key_(k
 }
 
 void lent_slots::note_ticket(std::uint32_t ticket) const noexcept {
-  for (context* link = context::innermost_; link != nullptr; link = link->outer_) {
+  for (context* link = this_thread_state().innermost; link != nullptr; link = link->outer_) {
     if (link->lender_ == this && link->me.loan.note_ticket(key_, ticket)) wake_if_needed(link->me);
   }
 }
 
 lent_slots::~lent_slots() {
-  for (context* link = context::innermost_; link != nullptr; link = link->outer_) {
+  for (context* link = this_thread_state().innermost; link != nullptr; link = link->outer_) {
     if (link->lender_ != this) continue;
     link->lender_ = nullptr;
     worker& me = link->me;

@@ -30,8 +30,7 @@ running::running(worker& me, runner role, const latch& goal, const scope* parent
                  work_mode mode) noexcept
     : me_(me),
       ends_busy_(role == runner::idle_worker),
-      own_forks_(std::exchange(current_forks, nullptr)),
-      own_level_(std::exchange(thread_priority, mode.level())),
+      own_level_(std::exchange(thread_.level, mode.level())),
       outer_children_(me.tasks.begin_children()),
       scope_(me, &goal, parent, mode) {
   platform::set_float_mode(mode.floats());
@@ -43,8 +42,8 @@ running::running(worker& me, runner role, const latch& goal, work_mode mode) noe
     : running(me, role, goal, role == runner::waiter ? me.forks.current : nullptr, mode) {}
 
 running::~running() {
-  current_forks = own_forks_;
-  thread_priority = own_level_;
+  joins_.resume(thread_);
+  thread_.level = own_level_;
   me_.tasks.end_children(outer_children_);
   if (ends_busy_) end_busy(me_);
 }
@@ -66,7 +65,7 @@ void run_job(worker& me, runner role, job& work, const scope* origin, work_mode 
   me.is_fed_by_caller = false;
   {
     const running setting(me, role, work.done, origin, mode);
-    current_forks = &me.forks;  // joins in a stolen branch are not outermost ones
+    this_thread_state().nest_joins_on(me.forks);  // joins in a stolen branch are not outermost ones
     const trace::piece traced(&work, &work.done);
     const trace::forking traced_forks(me.forks);
     work.run(work);
@@ -101,9 +100,9 @@ void share_forks(worker& me, std::uint32_t signals, bool may_wake) noexcept {
   me.forks.publish();
   if ((signals & fork_stack::alarm) == 0) return;
   if (may_wake) {
-    me.pool.sleep.announce(me, thread_priority);
+    me.pool.sleep.announce(me, thread_priority());
   } else {
-    me.pool.sleep.board.list(me, only(thread_priority));
+    me.pool.sleep.board.list(me, only(thread_priority()));
   }
 }
 

@@ -8,12 +8,15 @@
 #include <optional>
 #include <string>
 
+#include "common/process_wide.hpp"
 #include "filch/detail/fork_stack.hpp"
 #include "filch/detail/function_ref.hpp"
 #include "filch/detail/task.hpp"
+#include "filch/detail/thread_cancellation.hpp"
 #include "platform/platform.hpp"
 #include "queues/mailbox.hpp"
 #include "queues/task_queue.hpp"
+#include "scheduler/thread_state.hpp"
 
 namespace filch::detail {
 
@@ -46,6 +49,7 @@ enum class help {
 // Among the pool's threads. A caller has `no_rank`, or in a bounded pool the rank that it borrows.
 inline constexpr std::size_t no_rank = SIZE_MAX;
 [[nodiscard]] std::size_t rank_of(const worker& me) noexcept;
+[[nodiscard]] bool is_caller(const worker& me) noexcept;
 // Nothing for a caller.
 [[nodiscard]] std::optional<std::string> thread_name(const worker& me);
 
@@ -63,9 +67,10 @@ class context {
   context& operator=(const context&) = delete;
 
   [[nodiscard]] static worker* current() noexcept {
-    return innermost_ != nullptr ? &innermost_->me : nullptr;
+    context* const innermost = this_thread_state().innermost;
+    return innermost != nullptr ? &innermost->me : nullptr;
   }
-  [[nodiscard]] bool is_innermost() const noexcept { return innermost_ == this; }
+  [[nodiscard]] bool is_innermost() const noexcept { return thread_.innermost == this; }
   [[nodiscard]] static worker* find(const scheduler& pool) noexcept;
   // For a forked child, which must not come back to its parent's pools when a context ends.
   static void forget_all() noexcept;
@@ -80,11 +85,10 @@ class context {
 
   context(worker* known, scheduler& pool);
 
-  static constinit thread_local context* innermost_;
-
   const bool is_visit_;  // it took a caller's worker, and gives that back
-  context* outer_ = std::exchange(innermost_, this);
-  fork_stack* outer_forks_ = std::exchange(current_forks, nullptr);
+  thread_state& thread_ = this_thread_state();
+  context* outer_ = std::exchange(thread_.innermost, this);
+  outer_joins joins_{thread_};
   const void* lender_ = nullptr;
 };
 
@@ -141,14 +145,12 @@ class lent_slots {
 
 // ---- Running work. Defined in dispatch.cpp.
 
-extern constinit thread_local priority thread_priority;
-
 // Throws unless `level` is one of the three.
 priority checked(priority level);
 
 // What work that this thread makes now inherits.
 [[nodiscard]] inline work_mode current_mode() noexcept {
-  return {platform::get_float_mode(), thread_priority};
+  return {platform::get_float_mode(), thread_priority()};
 }
 
 // Makes room for one `entered_scope`. False if memory has run out.
@@ -189,22 +191,27 @@ class running {
  private:
   worker& me_;
   bool ends_busy_;
-  fork_stack* const own_forks_;
+  thread_state& thread_ = this_thread_state();
+  const outer_joins joins_{thread_};
   const priority own_level_;
   const task_queue::mark outer_children_;
   const entered_scope scope_;
 };
 
-// A waiter that runs work: it holds a slot meanwhile, and gets its floating-point mode back.
+// A waiter that runs work: it holds a slot meanwhile, and gets its floating-point mode back. Others
+// may depend on that work, so a thread from outside is not cancelled in the middle of it.
 class helping {
  public:
-  explicit helping(worker& me) noexcept : slot_(me) {}
+  explicit helping(worker& me) noexcept : slot_(me) {
+    if (is_caller(me)) whole_.emplace();
+  }
   ~helping() { platform::set_float_mode(own_mode_); }
   helping(const helping&) = delete;
   helping& operator=(const helping&) = delete;
 
  private:
   const slot slot_;
+  std::optional<no_thread_cancellation> whole_;
   const float_mode own_mode_ = platform::get_float_mode();
 };
 
@@ -234,7 +241,7 @@ void note_public_pop(worker& me) noexcept;
 // ---- Spawn. Defined in dispatch.cpp.
 
 // Makes room for one task of this priority, so that nothing fails once it is counted.
-void reserve_task(worker& me, priority level = thread_priority);
+void reserve_task(worker& me, priority level = thread_priority());
 // Queues a new task whose mode is set, after `reserve_task`.
 void spawn(worker& me, queued_task entry) noexcept;
 
@@ -280,17 +287,18 @@ enum class reach { awake, parked_if_room, parked };
 
 // ---- Wait. Defined in wait.cpp.
 
+extern constinit process_wide<atomic<std::uint32_t>> interruptions;  // how many have been raised
+
 // Lets a wait end early. `raise` ends every wait whose `interruption` was made before that call, so
 // each waiter must check its own condition. It wakes every waiter of the process: keep it rare.
 class interruption {
  public:
   static void raise() noexcept;
   // seq_cst, against the mark on an event count.
-  [[nodiscard]] bool has_come() const noexcept { return count_.load(seq_cst) != seen_; }
+  [[nodiscard]] bool has_come() const noexcept { return interruptions->load(seq_cst) != seen_; }
 
  private:
-  static constinit atomic<std::uint32_t> count_;
-  const std::uint32_t seen_ = count_.load(relaxed);
+  const std::uint32_t seen_ = interruptions->load(relaxed);
 };
 
 // Throws if this thread is running one of the tasks further up its stack, or if one may not run

@@ -19,7 +19,8 @@ pool::pool() : pool(pool_options{}) {}
 
 pool::pool(count threads) : pool(pool_options{.threads = threads}) {}
 
-pool::pool(pool_options options) : core_(nullptr) {
+pool::pool(const detail::pool_options_view& given) : core_(nullptr) {
+  pool_options options = given.take();
   if (options.stack_size.negative()) detail::raise_invalid_argument("the stack size is negative");
   detail::prepare_process();
   detail::layout where(options.placement, options.threads, detail::cpu_quota(options.threads != 0));
@@ -99,15 +100,21 @@ void pool::wait_idle() {
   detail::wait_until_idle(core());
 }
 
-pool_stats pool::stats() const { return core().stats(); }
+void pool::read_stats(
+    detail::function_ref<const worker_stats&, std::span<const worker_stats>> receive) const {
+  const pool_stats all = core().stats();
+  receive(all, all.workers);
+}
 
 bool pool::contains_this_thread() const noexcept {
   const scheduler& known = *core_.load(detail::acquire);  // from the exchange in `core`
   return detail::context::find(known) != nullptr ||
-         (detail::home_pool == known.id && !known.is_inherited());
+         (detail::this_thread_state().home_pool == known.id && !known.is_inherited());
 }
 
-FILCH_NOINLINE pool& default_pool() {
+pool& default_pool() { return detail::own_default_pool(); }
+
+FILCH_NOINLINE pool& detail::own_default_pool() {
   // Not a guarded static: that would be destroyed at exit, and a fork could copy its guard locked.
   static constinit std::atomic<pool*> instance{nullptr};
   pool* known = instance.load(detail::acquire);
@@ -116,7 +123,7 @@ FILCH_NOINLINE pool& default_pool() {
   }
   if (detail::default_pool_of_host != nullptr) return detail::default_pool_of_host();
   auto fresh = std::make_unique<pool>();
-  fresh->core().is_immortal = true;
+  scheduler::of(*fresh).is_immortal = true;
   detail::platform::pin_module();
   return instance.compare_exchange_strong(known, fresh.get(), detail::acq_rel) ? *fresh.release()
                                                                                : *known;

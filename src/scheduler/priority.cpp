@@ -8,8 +8,6 @@
 
 namespace filch::detail {
 
-constinit thread_local priority thread_priority = priority::normal;
-
 namespace {
 
 bool sees_work_above(worker& me, priority mine) noexcept {
@@ -53,8 +51,8 @@ FILCH_NOINLINE bool pause_if_outranked(worker& me, priority mine) noexcept {
 
 bool give_way(worker& me) noexcept {
   const bool is_any_high = !me.pool.sleep.board[priority::high].is_surely_empty();
-  if (is_any_high | (thread_priority != priority::normal)) [[unlikely]] {  // one branch, not two
-    return pause_if_outranked(me, thread_priority);
+  if (is_any_high | (thread_priority() != priority::normal)) [[unlikely]] {  // one branch, not two
+    return pause_if_outranked(me, thread_priority());
   }
   return false;
 }
@@ -76,9 +74,9 @@ priority checked(priority level) {
 
 void run_at_priority(priority level, function_ref<> body) {
   const struct setting {
-    ~setting() { thread_priority = outer; }
+    ~setting() { this_thread_state().level = outer; }
     priority outer;
-  } restored{std::exchange(thread_priority, checked(level))};
+  } restored{std::exchange(this_thread_state().level, checked(level))};
   worker* const me = context::current();
   if (me == nullptr) return body();
   const context afresh(me->pool);  // a join in the body is an outermost one, and reads the priority
@@ -89,7 +87,7 @@ void run_at_priority(priority level, function_ref<> body) {
 
 namespace filch {
 
-priority current_priority() noexcept { return detail::thread_priority; }
+priority current_priority() noexcept { return detail::thread_priority(); }
 
 void give_way() noexcept {
   if (detail::worker* const me = detail::context::current()) detail::give_way(*me);

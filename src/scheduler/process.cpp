@@ -1,48 +1,38 @@
 #include "scheduler/process.hpp"
 
-#include <array>
 #include <mutex>
 
 #include "memory/storage.hpp"
-#include "memory/stripes.hpp"
 #include "platform/platform.hpp"
-#include "platform/static_mutex.hpp"
 #include "scheduler/hooks.hpp"
 #include "scheduler/interface.hpp"
 
 namespace filch::detail {
 
-constinit std::uint32_t forks_so_far = 0;
+constinit process_wide<process_state> process;
 
 namespace {
 
-struct alignas(line_pair) stripe {
-  atomic<std::uint32_t> pins{0};
-};
-constinit std::array<stripe, thread_stripes> stripes{};
-
-constinit platform::static_mutex pools_mutex;  // taken only to make or destroy a pool
-constinit std::uint64_t pools_so_far = 0;
-
 void before_fork() {
-  pools_mutex.lock();
+  process->pools_mutex.lock();
   lock_storage();
 }
 
 void after_fork() {
   unlock_storage();
-  pools_mutex.unlock();
+  process->pools_mutex.unlock();
 }
 
 void enter_child() {
   listed_pool::forget_all();
   after_fork();
-  ++forks_so_far;
+  ++process->forks_so_far;
   context::forget_all();
-  for (stripe& each : stripes) each.pins.store(0, relaxed);
+  for (auto& each : process->stripes) each.pins.store(0, relaxed);
 }
 
 void watch_forks() noexcept {
+  if (!process.is_own()) return;  // the first copy's handlers serve for all
   // Not a guarded static, which a fork could copy half-initialized.
   static constinit std::atomic<bool> registered{false};
   if (!registered.exchange(true)) platform::on_fork(&before_fork, &after_fork, &enter_child);
@@ -63,35 +53,33 @@ void prepare_process() noexcept {
 // The pin is taken before the waiter reads its latch, and the destructor opens that latch before
 // it reads the pins. It reads them by a write, so either it sees the pin or the pin acquires the
 // opening from it.
-pool_pin::pool_pin() noexcept : pins_(stripes[stripe_of_this_thread()].pins) {
+pool_pin::pool_pin() noexcept : pins_(process->stripes[stripe_of_this_thread()].pins) {
   pins_.fetch_add(1, acquire);
 }
 pool_pin::~pool_pin() { pins_.fetch_sub(1, release); }
 
 void pool_pin::wait_for_all() noexcept {
-  for (stripe& each : stripes) {
+  for (auto& each : process->stripes) {
     while (each.pins.fetch_add(0, acq_rel) != 0) platform::yield();
   }
 }
 
 pool_id new_pool_id() noexcept {
-  const std::lock_guard lock(pools_mutex);
-  return pool_id{++pools_so_far};
+  const std::lock_guard lock(process->pools_mutex);
+  return pool_id{++process->pools_so_far};
 }
 
-constinit atomic<listed_pool*> listed_pool::first_{nullptr};
-
 listed_pool::listed_pool(scheduler& pool) noexcept : pool_(pool) {
-  const std::lock_guard lock(pools_mutex);
-  listed_pool* const next = first_.load(relaxed);
+  const std::lock_guard lock(process->pools_mutex);
+  listed_pool* const next = process->first_pool.load(relaxed);
   next_.store(next, relaxed);
   if (next != nullptr) next->back_ = &next_;
-  first_.store(this, release);
+  process->first_pool.store(this, release);
 }
 
 void listed_pool::withdraw() noexcept {
   {
-    const std::lock_guard lock(pools_mutex);
+    const std::lock_guard lock(process->pools_mutex);
     if (back_ == nullptr) return;
     listed_pool* const next = next_.load(relaxed);
     if (next != nullptr) next->back_ = back_;
@@ -100,6 +88,6 @@ void listed_pool::withdraw() noexcept {
   pool_pin::wait_for_all();
 }
 
-void listed_pool::forget_all() noexcept { first_.store(nullptr, relaxed); }
+void listed_pool::forget_all() noexcept { process->first_pool.store(nullptr, relaxed); }
 
 }  // namespace filch::detail

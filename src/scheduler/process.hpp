@@ -1,18 +1,36 @@
 // What all pools of a process share.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
+#include "common/process_wide.hpp"
 #include "filch/detail/seam.hpp"
 #include "filch/detail/task.hpp"
+#include "memory/stripes.hpp"
+#include "platform/static_mutex.hpp"
 
 namespace filch::detail {
 
 // Called before any pool is made.
 void prepare_process() noexcept;
 
-// Changes only in a forked child, before it can have a second thread.
-extern constinit std::uint32_t forks_so_far;
+class listed_pool;
+
+struct process_state {
+  struct alignas(line_pair) stripe {
+    atomic<std::uint32_t> pins{0};
+  };
+
+  std::uint32_t forks_so_far = 0;  // changes only in a forked child, while it has one thread
+  std::array<stripe, thread_stripes> stripes{};
+
+  platform::static_mutex pools_mutex;  // taken only to make or destroy a pool
+  std::uint64_t pools_so_far = 0;
+  atomic<listed_pool*> first_pool{nullptr};
+};
+
+extern constinit process_wide<process_state> process;
 
 // A future or a group may be waited for while another thread destroys its pool. The waiter pins,
 // finds its work unfinished, which proves that the pool is alive, and enters the pool. The
@@ -48,7 +66,8 @@ class listed_pool {
   // The first pool that `accepts`, or null. It lives as long as the pin.
   template <class Accepts>
   [[nodiscard]] static scheduler* find(const pool_pin&, const Accepts& accepts) noexcept {
-    const listed_pool* entry = first_.load(acquire);  // each entry, from whoever linked it
+    const listed_pool* entry =
+        process->first_pool.load(acquire);  // each entry, from whoever linked it
     while (entry != nullptr && !accepts(entry->pool_)) entry = entry->next_.load(acquire);
     return entry != nullptr ? &entry->pool_ : nullptr;
   }
@@ -56,11 +75,9 @@ class listed_pool {
   static void forget_all() noexcept;
 
  private:
-  static constinit atomic<listed_pool*> first_;
-
   scheduler& pool_;
   atomic<listed_pool*> next_{nullptr};
-  atomic<listed_pool*>* back_ = &first_;  // what points here
+  atomic<listed_pool*>* back_ = &process->first_pool;  // what points here
 };
 
 }  // namespace filch::detail

@@ -8,15 +8,18 @@
 
 namespace filch::detail {
 
-constinit thread_local pool_id home_pool = pool_id::none;
-
 // A bounded pool registers its threads first, so that their ids are their ranks.
 scheduler::scheduler(pool& public_face, pool_options settings, layout cpus)
     : options(std::move(settings)),
       where(std::move(cpus)),
       sleep(*this, static_cast<std::size_t>(options.threads.value()), where.cpus(),
             options.bounded),
-      owner_(public_face) {
+      owner_(public_face),
+      launch_(&platform::start_thread),
+      thread_entry_([](void* its_worker) noexcept {
+        auto& self = *static_cast<worker*>(its_worker);
+        self.pool.thread_main(self);
+      }) {
   for (std::size_t rank = 0; options.bounded && rank < sleep.size(); ++rank) {
     add_worker(key_of_thread(rank));
   }
@@ -95,16 +98,11 @@ bool scheduler::start_thread(member& vacant) noexcept {
 }
 
 bool scheduler::start_thread(worker& claimed, std::size_t stack_size) noexcept {
-  const auto run = [](void* argument) noexcept {
-    auto& self = *static_cast<worker*>(argument);
-    self.pool.thread_main(self);
-  };
   live_threads_.add();
   full_fence();  // `end_threads` waits for this thread, or this sees that it is stopping
   if (has_supplied_threads() && !is_stopping()) return true;
   stack_size = std::max(stack_size, static_cast<std::size_t>(options.stack_size.value()));
-  const auto thread =
-      is_stopping() ? std::nullopt : platform::start_thread({run, &claimed}, stack_size);
+  const auto thread = is_stopping() ? std::nullopt : launch_({thread_entry_, &claimed}, stack_size);
   if (!thread) return live_threads_.count_down(), false;
   where.confine(*thread, claimed.rank);
   claimed.thread = *thread;
@@ -153,14 +151,14 @@ void scheduler::run_supplied_thread(std::size_t rank) noexcept {
   worker& me = *workers.threads()[rank];
   if (!ensure_started(me)) return;
   work(me, true);
-  home_pool = pool_id::none;
+  this_thread_state().home_pool = pool_id::none;
   tasks.untrack(me);
   sleep.note_retired(me);
   live_threads_.count_down();
 }
 
 void scheduler::work(worker& me, bool is_fit) noexcept {
-  home_pool = id;
+  this_thread_state().home_pool = id;
   const storage_keeper cached_blocks;
   const context here(me);  // before it parks: a recording names a thread at its first event
   me.parker.park_until([&] { return me.mail.get() != mailbox::state::closed; });
@@ -283,7 +281,7 @@ void scheduler::end_threads() noexcept {
   if (!last) return;
   // In a thread-local destructor, a retired thread is itself in the chain of joins. Those after it
   // are done with this object, and end when it does.
-  if (home_pool == id) return platform::detach_thread(*last);
+  if (this_thread_state().home_pool == id) return platform::detach_thread(*last);
   platform::join_thread(*last);
 }
 

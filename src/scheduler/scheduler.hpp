@@ -19,9 +19,6 @@
 
 namespace filch::detail {
 
-// The pool that started this thread. Unlike a context, it lasts through thread-local destructors.
-extern constinit thread_local pool_id home_pool;
-
 // What a pool keeps if it is hosted: see hosted.hpp.
 struct hosting {
   hosting(const void* its_host, bool it_supplies_threads, std::size_t threads)
@@ -73,7 +70,7 @@ class scheduler final : membership {
   }
 
   // True in a forked child, where this object is a frozen copy and `successor` has replaced it.
-  [[nodiscard]] bool is_inherited() const noexcept { return generation_ != forks_so_far; }
+  [[nodiscard]] bool is_inherited() const noexcept { return generation_ != process->forks_so_far; }
   [[nodiscard]] scheduler& successor() const { return owner_.core(); }
   [[nodiscard]] static scheduler& of(const pool& public_face) { return public_face.core(); }
 
@@ -105,8 +102,11 @@ class scheduler final : membership {
   void end_threads() noexcept;
 
   pool& owner_;
+  // Threads run the code of the copy of filch that made the pool, since another may be unloaded.
+  decltype(&platform::start_thread) const launch_;
+  void (*const thread_entry_)(void* its_worker) noexcept;
   const platform::thread_traits traits_ = platform::thread_traits::of_process();
-  const std::uint32_t generation_ = forks_so_far;
+  const std::uint32_t generation_ = process->forks_so_far;
   atomic<bool> stopping_{false};
   alignas(line_pair) latch live_threads_{0};
   std::mutex retired_mutex_;

@@ -102,7 +102,7 @@ class search {
 
  private:
   [[nodiscard]] FILCH_INLINE queued_task own_needed_task() noexcept {
-    const queued_task newest = me_.tasks.pop_if(thread_priority, *needs_.tasks_of);
+    const queued_task newest = me_.tasks.pop_if(thread_priority(), *needs_.tasks_of);
     return newest || me_.tasks.empty() ? newest : buried_task();
   }
   [[nodiscard]] FILCH_INLINE bool is_paused_at_or_above(priority level) const noexcept {

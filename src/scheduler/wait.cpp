@@ -126,7 +126,7 @@ class waiter {
     while (const found_work found = search_->own_work()) {
       run(found);
       has_run = true;
-      if (me_->pool.sleep.board.any_above(thread_priority)) [[unlikely]] {
+      if (me_->pool.sleep.board.any_above(thread_priority())) [[unlikely]] {
         me_->credit.settle();
         give_way(*me_);
       }
@@ -282,10 +282,10 @@ class waiter {
 
 }  // namespace
 
-constinit atomic<std::uint32_t> interruption::count_{0};
+constinit process_wide<atomic<std::uint32_t>> interruptions;
 
 void interruption::raise() noexcept {
-  count_.fetch_add(1, seq_cst);
+  interruptions->fetch_add(1, seq_cst);
   wake_every_waiter();
 }
 

@@ -1,9 +1,11 @@
 // The one way to park a thread.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
+#include "common/process_wide.hpp"
 #include "filch/detail/latch.hpp"
 #include "filch/detail/seam.hpp"
 #include "filch/detail/trace.hpp"
@@ -55,6 +57,9 @@ class event_count {
 
   atomic<std::uint32_t> word_{0};
 };
+
+inline constexpr unsigned event_count_bits = 10;
+extern constinit process_wide<std::array<event_count, 1U << event_count_bits>> event_counts;
 
 // Where the waiters for `key` park, and `wake_waiters` finds them. These are shared by many keys
 // and never freed, so a waker needs no live object.

@@ -41,7 +41,7 @@ void prepare_fork(function_ref<> retry) {
   if (!reserve_scope(here.me)) raise_out_of_memory();
   const slot working(here.me);
   const entered_scope outermost(here.me);
-  current_forks = &forks;
+  this_thread_state().nest_joins_on(forks);
   const trace::forking traced(forks);
   retry();
 }
@@ -63,6 +63,7 @@ bool settle_fork(fork_stack& forks) noexcept {
   if (!trace::is_on() || !trace::note_pop(forks, forked, trace::second_branch::reclaimed)) {
     return false;
   }
+  const no_thread_cancellation whole;
   forked.run(forked);
   trace::note_joined(forked);
   return true;

@@ -14,7 +14,9 @@ namespace detail {
 void arrivals::reserve(std::size_t size) {
   std::size_t nodes = 0;
   while (size > fan_in) nodes += size = (size + fan_in - 1) / fan_in;
-  if (nodes > below_.size()) below_ = std::vector<node>(nodes);
+  if (nodes <= nodes_below_) return;
+  below_ = std::make_unique<node[]>(nodes);  // NOLINT(modernize-avoid-c-arrays)
+  nodes_below_ = nodes;
 }
 
 arrivals::phase arrivals::arrive(std::size_t index, std::size_t size) noexcept {
@@ -26,7 +28,7 @@ arrivals::phase arrivals::arrive(std::size_t index, std::size_t size) noexcept {
   };
   if (size > fan_in) {
     const phase joined = present();
-    for (node* level = below_.data(); size > fan_in; index /= fan_in) {
+    for (node* level = below_.get(); size > fan_in; index /= fan_in) {
       const std::size_t siblings = std::min<std::size_t>(fan_in, size - index / fan_in * fan_in);
       if (!add_share(level[index / fan_in], index % fan_in, siblings).second) return joined;
       size = (size + fan_in - 1) / fan_in;

@@ -58,6 +58,7 @@ class team_state {
   }
 
   void run_own_part() noexcept {
+    const no_thread_cancellation whole;  // the other members may wait for this one
     error_.guard([&] { call_->body(0, call_->size); });
   }
 

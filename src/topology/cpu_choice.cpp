@@ -154,9 +154,9 @@ std::vector<std::size_t> ids_of(const machine& part) {
 
 }  // namespace filch::detail
 
-std::vector<filch::cpu_info> filch::available_cpus() {
-  const auto usable = detail::usable_machine(detail::platform::allowed_cpus());
-  return {usable.cpus.begin(), usable.cpus.end()};
+void filch::detail::list_cpus(function_ref<std::span<const cpu_info>> receive) {
+  const auto usable = usable_machine(platform::allowed_cpus());
+  receive(std::vector<cpu_info>(usable.cpus.begin(), usable.cpus.end()));
 }
 
 bool filch::placement_is_supported() noexcept { return detail::platform::can_confine_threads(); }

@@ -14,7 +14,7 @@ namespace to_tracy = detail::trace::to_tracy;
 mutex::mutex(std::string_view name, detail::source_line where)
     : name_(name), where_(where), in_tracy_(to_tracy::make_lock(name, where)) {
   using namespace detail::trace;
-  if (is_on()) note_site({kind::lock, name_, where_});
+  if (is_on()) note_site({kind::lock, name_.view(), where_});
 }
 
 mutex::~mutex() { to_tracy::destroy_lock(in_tracy_); }
@@ -36,7 +36,8 @@ void mutex::lock() {
   using namespace detail::trace;
   const bool tracy_waits = to_tracy::before_lock(in_tracy_);
   if (is_on()) {
-    take_recorded(inner_, this, lock_kind::mutex, {kind::lock, name_, where_}, [&] { wait(); });
+    take_recorded(inner_, this, lock_kind::mutex, {kind::lock, name_.view(), where_},
+                  [&] { wait(); });
   } else if (!inner_.try_lock()) {
     wait();
   }
@@ -47,7 +48,7 @@ void mutex::lock() {
 bool mutex::try_lock() noexcept {
   using namespace detail::trace;
   const bool is_taken =
-      is_on() ? try_recorded(inner_, this, lock_kind::mutex, {kind::lock, name_, where_})
+      is_on() ? try_recorded(inner_, this, lock_kind::mutex, {kind::lock, name_.view(), where_})
               : inner_.try_lock();
   if (!is_taken) return false;
   to_tracy::after_try_lock(in_tracy_);

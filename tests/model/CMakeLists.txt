@@ -28,7 +28,8 @@ add_library(filch_model_checker OBJECT
   checker/system.cpp
   checker/threads.cpp
   checker/trace.cpp
-  checker/weakening.cpp)
+  checker/weakening.cpp
+  ${PROJECT_SOURCE_DIR}/src/platform/thread_cancellation.cpp)
 
 foreach(part library suites checker)
   filch_strict(filch_model_${part})

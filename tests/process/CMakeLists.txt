@@ -8,6 +8,7 @@ target_include_directories(process_test PRIVATE ${PROJECT_SOURCE_DIR}/src)
 if(BUILD_SHARED_LIBS)  # which hides them
   target_sources(process_test PRIVATE
     ${PROJECT_SOURCE_DIR}/src/platform/cgroup.cpp
+    ${PROJECT_SOURCE_DIR}/src/platform/sandbox.cpp
     ${PROJECT_SOURCE_DIR}/src/platform/thread_traits.cpp)
 endif()
 

@@ -20,7 +20,7 @@ endfunction()
 # The machine replaces the platform layer, except for what only the recorder asks of it.
 get_target_property(library_sources filch SOURCES)
 list(FILTER library_sources EXCLUDE REGEX "^(platform|c)/|tracy|[.]o$")
-list(APPEND library_sources platform/symbols.cpp platform/usage.cpp)
+list(APPEND library_sources platform/symbols.cpp platform/thread_cancellation.cpp platform/usage.cpp)
 list(TRANSFORM library_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 filch_instrumented_part(filch_simulated_library ${library_sources})
 set_target_properties(filch_simulated_library PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

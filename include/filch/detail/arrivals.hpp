@@ -8,7 +8,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <vector>
+#include <memory>
 
 #include "filch/detail/seam.hpp"
 
@@ -40,7 +40,9 @@ class FILCH_API arrivals {
   static phase phase_in(std::uint32_t word) noexcept { return phase{word / fan_in}; }
 
   node root_;
-  std::vector<node> below_;  // level by level, from the leaves
+  std::unique_ptr<node[]>
+      below_;  // NOLINT(modernize-avoid-c-arrays): level by level, from the leaves
+  std::size_t nodes_below_ = 0;
 };
 
 }  // namespace filch::detail

@@ -29,7 +29,7 @@ class block_scan {
   block_scan(std::uint64_t size, loop_options options, source_line where)
       : size_(size), options_(std::move(options)), where_(where) {
     if (options_.grain == 0) options_.grain = default_scan_grain(size);
-    block_ = std::max<std::uint64_t>(std::min(options_.grain.value(), size), 1);
+    block_ = std::max<std::uint64_t>((std::min)(options_.grain.value(), size), 1);
     window_ = block_ <= size / blocks_per_window ? block_ * blocks_per_window : size;
   }
 
@@ -46,7 +46,7 @@ class block_scan {
     uncounted.progress = nullptr;
     std::uint64_t first = 0;
     do {  // at least once, so that an empty range too reports a stop or a bad option
-      const std::uint64_t last = first + std::min(window_, size_ - first);
+      const std::uint64_t last = first + (std::min)(window_, size_ - first);
       each_block(first, last, uncounted,
                  [&](std::size_t k, std::uint64_t begin, std::uint64_t end) {
                    sums[k].emplace(total(begin, end));
@@ -76,7 +76,7 @@ class block_scan {
                   const Body& body) const {
     const auto slice = [&](std::uint64_t begin, std::uint64_t end) {
       for (auto k = static_cast<std::size_t>((begin - first) / block_); begin < end; ++k) {
-        const std::uint64_t next = begin + std::min(block_, end - begin);
+        const std::uint64_t next = begin + (std::min)(block_, end - begin);
         body(k, begin, next);
         begin = next;
       }

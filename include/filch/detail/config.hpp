@@ -6,6 +6,13 @@
 #endif
 
 #include <cstddef>
+#include <version>
+
+#if defined(_LIBCPP_VERSION) && _LIBCPP_VERSION < 200000 && !defined(_LIBCPP_ENABLE_EXPERIMENTAL)
+#if !__has_feature(experimental_library)
+#error "filch needs std::stop_token: use libc++ 20, or libc++ 18 or 19 with -fexperimental-library"
+#endif
+#endif
 
 #if defined(__cpp_exceptions) || defined(_CPPUNWIND)
 #define FILCH_EXCEPTIONS 1
@@ -36,6 +43,15 @@
 #define FILCH_API __attribute__((visibility("default")))
 #else
 #define FILCH_API
+#endif
+
+// A user's flags can change the layout of libstdc++'s containers and strings, so those never pass
+// between a header and compiled code. A struct that holds one has this mark. Under such a flag it
+// gets another name, and the linker does not take its inline functions for the library's.
+#if defined(__GLIBCXX__) && (defined(_GLIBCXX_DEBUG) || !_GLIBCXX_USE_CXX11_ABI)
+#define FILCH_HAS_STD_MEMBERS [[gnu::abi_tag("other_layout")]]
+#else
+#define FILCH_HAS_STD_MEMBERS
 #endif
 
 #if defined(__has_feature)

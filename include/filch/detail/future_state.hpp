@@ -198,7 +198,7 @@ class result_state : public future_state {
   // If this state has no value, gives `other` the same fate without the cost of a throw.
   template <class U>
   [[nodiscard]] bool passes_failure_to(result_state<U>& other) const noexcept {
-    const std::exception_ptr* const error = filled_ ? result_.error() : nullptr;
+    const std::exception_ptr* const error = filled_ ? result_.failure() : nullptr;
     if (error != nullptr) other.fail(*error);
     return error != nullptr || !filled_;
   }

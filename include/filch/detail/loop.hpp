@@ -92,7 +92,7 @@ constexpr std::uint64_t midpoint(std::uint64_t begin, std::uint64_t end) noexcep
 
 struct loop_report {
   // Throws unless everything ran.
-  void check() const {
+  void throw_if_unfinished() const {
     if (outcome == status::cancelled) raise_cancelled();
     if (outcome == status::invalid_argument) raise_invalid_argument(refusal);
   }

@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "filch/detail/config.hpp"
+#include "filch/detail/thread_cancellation.hpp"
 
 namespace filch::detail {
 
@@ -41,13 +42,17 @@ class outcome {
   outcome(const outcome&) = delete;
   outcome& operator=(const outcome&) = delete;
 
+  // Only the unwinding of a cancelled thread comes out of it, and leaves this empty.
   template <class F>
-  void fill(F&& callable) noexcept {
+  void fill(F&& callable) {
     FILCH_TRY {
-      ::new (static_cast<void*>(&box_)) box{detail::call(std::forward<F>(callable))};
+      ::new (static_cast<void*>(&held_)) holder{detail::call(std::forward<F>(callable))};
       failed_ = false;
     }
-    FILCH_CATCH_ALL { fail(std::current_exception()); }
+    FILCH_CATCH_ALL {
+      let_thread_unwind();
+      fail(std::current_exception());
+    }
   }
 
   void fail(std::exception_ptr error) noexcept {
@@ -55,33 +60,33 @@ class outcome {
     failed_ = true;
   }
 
-  [[nodiscard]] const std::exception_ptr* error() const noexcept {
+  [[nodiscard]] const std::exception_ptr* failure() const noexcept {
     return failed_ ? &error_ : nullptr;
   }
 
   // As `take`, but it stays filled.
   const T& peek() const {
     if (failed_) std::rethrow_exception(error_);
-    return box_.value;
+    return held_.value;
   }
 
   T take() {
     const emptier empties{*this};
     // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Branch): it may be filled through a pointer
     if (failed_) std::rethrow_exception(error_);
-    return std::forward<T>(box_.value);
+    return std::forward<T>(held_.value);
   }
 
   void discard() noexcept {
     if (failed_) {
       error_.~exception_ptr();
     } else {
-      box_.~box();
+      held_.~holder();
     }
   }
 
  private:
-  struct box {
+  struct holder {
     T value;
   };
   struct emptier {
@@ -90,7 +95,7 @@ class outcome {
   };
 
   union {
-    box box_;
+    holder held_;
     std::exception_ptr error_;
   };
   bool failed_;

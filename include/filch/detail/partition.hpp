@@ -53,7 +53,7 @@ FILCH_NOINLINE std::ptrdiff_t partition_in_blocks(sort_run& run, Iterator first,
   };
   std::vector<block> blocks;
   for (std::ptrdiff_t begin = 0; begin < size; begin += partition_block) {
-    blocks.push_back({begin, begin, std::min(begin + partition_block, size)});
+    blocks.push_back({begin, begin, (std::min)(begin + partition_block, size)});
   }
   run.for_each(blocks, [&](block& b) {
     b.split += detail::partition_serially(first + b.begin, b.end - b.begin, is_low);
@@ -69,7 +69,7 @@ FILCH_NOINLINE std::ptrdiff_t partition_in_blocks(sort_run& run, Iterator first,
   for (auto left = blocks.begin(), right = blocks.end() - 1; left < right;) {
     const std::ptrdiff_t highs = left->end - left->split;
     const std::ptrdiff_t lows = right->split - right->begin;
-    const std::ptrdiff_t length = std::min({highs, lows, boundary - left->split});
+    const std::ptrdiff_t length = (std::min)({highs, lows, boundary - left->split});
     if (length > 0) {
       right->split -= length;
       trades.push_back({left->split, right->split, length});

@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "filch/detail/seam.hpp"
+#include "filch/detail/thread_cancellation.hpp"
 #include "filch/errors.hpp"
 #include "filch/join.hpp"
 #include "filch/parallel_for.hpp"
@@ -74,7 +75,7 @@ class sort_run {
   }
 
   // Throws unless the sort ran to its end.
-  void check() const {
+  void throw_if_unfinished() const {
     if (error_) std::rethrow_exception(error_);
     if (halted()) raise_cancelled();
   }
@@ -101,6 +102,7 @@ class sort_run {
   unsigned forks_declined_ = 0;
   const clock::time_point start_ = clock::now();
   std::exception_ptr error_;
+  const no_thread_cancellation whole_;  // that would unwind it
 };
 
 }  // namespace filch::detail

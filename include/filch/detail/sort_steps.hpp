@@ -49,7 +49,7 @@ template <class Iterator, class IsBreak>
 bool is_unbroken(sort_run& run, Iterator first, std::ptrdiff_t size, const IsBreak& is_break) {
   constexpr std::ptrdiff_t batch = 64;
   constexpr std::ptrdiff_t most_alone = 8192;
-  for (std::ptrdiff_t i = 1; i < std::min(size, batch); ++i) {
+  for (std::ptrdiff_t i = 1; i < (std::min)(size, batch); ++i) {
     if (is_break(first[i - 1], first[i])) return false;
   }
   if (size <= batch) return true;
@@ -63,7 +63,7 @@ bool is_unbroken(sort_run& run, Iterator first, std::ptrdiff_t size, const IsBre
       // No branch on a comparison, so that numbers are compared in vector registers.
       unsigned breaks = 0;
       for (std::ptrdiff_t from = batch + begin; from < size; from += lane) {
-        const Iterator stop = first + std::min(from + batch, size);
+        const Iterator stop = first + (std::min)(from + batch, size);
         for (Iterator at = first + from; at != stop; ++at)
           breaks |= is_break(at[-1], *at) ? 1U : 0U;
       }

@@ -25,7 +25,7 @@ enum class api : std::uint8_t { cpp, c, openmp, rayon };
 
 // A `source_line` may hold an address in the program's code in place of a file. Its line is then
 // one of the highest numbers, and tells the interface.
-inline constexpr std::uint32_t address_lines = std::numeric_limits<std::uint32_t>::max() - 15;
+inline constexpr std::uint32_t address_lines = (std::numeric_limits<std::uint32_t>::max)() - 15;
 
 [[nodiscard]] inline source_line at_address(const void* code, api through) noexcept {
   return {static_cast<const char*>(code), address_lines + static_cast<std::uint32_t>(through)};

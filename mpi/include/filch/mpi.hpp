@@ -29,9 +29,9 @@ void parallel_for_slices(communicator& ranks, Begin begin, End end, Body&& body,
                          const loop_options& options = {}) {
   using index = std::common_type_t<Begin, End>;
   detail::loop work(begin, end, options);
-  work.chunk = [&](std::uint64_t first, std::uint64_t last, const filch::loop_options& local) {
+  work.chunk = [&](std::uint64_t first, std::uint64_t last, const filch::loop_options& local,
+                   detail::receiver) {
     filch::parallel_for_slices(static_cast<index>(first), static_cast<index>(last), body, local);
-    return detail::bytes{};
   };
   work.run(ranks);
 }
@@ -42,9 +42,9 @@ void parallel_for(communicator& ranks, Begin begin, End end, Body&& body,
                   const loop_options& options = {}) {
   using index = std::common_type_t<Begin, End>;
   detail::loop work(begin, end, options);
-  work.chunk = [&](std::uint64_t first, std::uint64_t last, const filch::loop_options& local) {
+  work.chunk = [&](std::uint64_t first, std::uint64_t last, const filch::loop_options& local,
+                   detail::receiver) {
     filch::parallel_for(static_cast<index>(first), static_cast<index>(last), body, local);
-    return detail::bytes{};
   };
   work.run(ranks);
 }
@@ -73,18 +73,20 @@ template <integer Begin, integer End, transferable T, slice_body<Begin, End> Sli
 
   detail::loop work(begin, end, options);
   work.default_grain = default_reduce_slices_grain(work.items);
-  work.chunk = [&](std::uint64_t first, std::uint64_t last, const filch::loop_options& local) {
+  work.chunk = [&](std::uint64_t first, std::uint64_t last, const filch::loop_options& local,
+                   detail::receiver result) {
     const partial total =
         filch::parallel_reduce_slices(static_cast<index>(first), static_cast<index>(last),
                                       partial{initial, true}, leaf, merge, local);
-    return detail::pack(total.value);
+    result(detail::bytes_of(total.value));
   };
   work.value_shape = detail::shape_of<T>();
-  work.initial = [&] { return detail::pack(initial); };
-  work.combine = [&](const detail::bytes& left, const detail::bytes& right) {
-    return detail::pack(merge({detail::unpack<T>(left)}, {detail::unpack<T>(right)}).value);
+  work.initial = detail::bytes_of(initial);
+  work.combine = [&](detail::byte_view left, detail::byte_view right, detail::receiver result) {
+    result(detail::bytes_of(merge({detail::unpack<T>(left)}, {detail::unpack<T>(right)}).value));
   };
-  return detail::unpack<T>(work.run(ranks));
+  work.run(ranks, [&](detail::byte_view total) { initial = detail::unpack<T>(total); });
+  return initial;
 }
 
 /// Gives every rank the bits that `filch::parallel_reduce` gives on one process.

@@ -6,7 +6,7 @@
 #include <memory>
 #include <stdexcept>
 #include <stop_token>
-#include <string>
+#include <string_view>
 
 #include "filch/count.hpp"
 #include "filch/pool.hpp"
@@ -20,7 +20,7 @@ struct loop;
 /// What the other ranks throw when the work of one has thrown.
 class remote_error : public std::runtime_error {
  public:
-  remote_error(int rank, const std::string& message);
+  remote_error(int rank, std::string_view message);
 
   /// Where the exception was thrown.
   [[nodiscard]] int rank() const noexcept { return rank_; }
@@ -42,7 +42,8 @@ struct loop_options {
 class communicator {
  public:
   /// Unless `options` or `FILCH_THREADS` gives a size, the ranks of a host share out its CPUs.
-  explicit communicator(MPI_Comm ranks = MPI_COMM_WORLD, pool_options options = {});
+  explicit communicator(MPI_Comm ranks = MPI_COMM_WORLD, pool_options options = {})
+      : communicator(filch::detail::pool_options_view(options), ranks) {}
   /// May follow `MPI_Finalize`.
   ~communicator();
 
@@ -58,6 +59,8 @@ class communicator {
  private:
   friend struct detail::loop;
   struct state;
+
+  communicator(const filch::detail::pool_options_view& given, MPI_Comm ranks);
 
   std::unique_ptr<state> state_;
 };

@@ -7,17 +7,21 @@
 #include <cstdint>
 #include <cstring>
 #include <functional>
+#include <span>
 #include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "filch/detail/function_ref.hpp"
 #include "filch/loop_options.hpp"
 #include "filch/mpi/communicator.hpp"
 
 namespace filch::mpi::detail {
 
-using bytes = std::vector<std::byte>;
+// Values reach compiled code as borrowed bytes, since a user's flags can change a vector's layout.
+using byte_view = std::span<const std::byte>;
+using receiver = filch::detail::function_ref<byte_view>;
 
 template <class T>
 concept plain = std::is_trivially_copyable_v<T> && !std::is_pointer_v<T>;
@@ -40,7 +44,7 @@ constexpr std::uint64_t shape_of() noexcept {
 }
 
 template <class T>
-bytes pack(const T& value) {
+byte_view bytes_of(const T& value) noexcept {
   if constexpr (is_sequence<T>) {
     const auto* const first = reinterpret_cast<const std::byte*>(value.data());
     return {first, first + value.size() * sizeof(typename T::value_type)};
@@ -51,7 +55,7 @@ bytes pack(const T& value) {
 }
 
 template <class T>
-T unpack(const bytes& packed) {
+T unpack(byte_view packed) {
   if constexpr (is_sequence<T>) {
     using item = typename T::value_type;
     // An item need not have a default constructor.
@@ -77,8 +81,8 @@ struct loop {
     bounds_fit = std::cmp_equal(+static_cast<std::common_type_t<Begin, End>>(+begin), +begin);
   }
 
-  /// Runs this rank's part. Returns the result of a reduction, the same on every rank.
-  bytes run(communicator& ranks) const;
+  /// Runs this rank's part. The result of a reduction is the same on every rank.
+  void run(communicator& ranks, receiver result = [](byte_view) {}) const;
 
   [[nodiscard]] std::uint64_t grain() const noexcept {
     return options.grain.value() != 0 ? options.grain.value() : default_grain;
@@ -89,12 +93,13 @@ struct loop {
   bool bounds_fit = true;
   loop_options options;
   std::uint64_t default_grain = 1;
-  std::function<bytes(std::uint64_t begin, std::uint64_t end, const filch::loop_options&)> chunk;
+  std::function<void(std::uint64_t begin, std::uint64_t end, const filch::loop_options&, receiver)>
+      chunk;
 
   // For a reduction.
   std::uint64_t value_shape = 0;
-  std::function<bytes()> initial;
-  std::function<bytes(const bytes& left, const bytes& right)> combine;
+  byte_view initial;
+  std::function<void(byte_view left, byte_view right, receiver)> combine;
 };
 
 }  // namespace filch::mpi::detail
