@@ -75,8 +75,7 @@ set_target_properties(filch PROPERTIES
   UNITY_BUILD ${FILCH_UNITY_BUILD}
   UNITY_BUILD_BATCH_SIZE 0
   POSITION_INDEPENDENT_CODE ON
-  VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  SOVERSION 2)  # raise it for each release that changes a layout or an exported function
 if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang" AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
   # One "unique" symbol from the standard library would keep a plug-in from ever unloading.
   target_compile_options(filch PRIVATE

@@ -1,6 +1,6 @@
 # Copies of the library in one process share their state only if they were built from the same
 # sources: see scheduler/copies.cpp.
-if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+if(filch_back_end STREQUAL "linux")
   file(GLOB_RECURSE filch_own_files
     "${PROJECT_SOURCE_DIR}/include/*.hpp" "${PROJECT_SOURCE_DIR}/src/*.[ch]pp")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${filch_own_files})

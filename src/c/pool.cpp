@@ -7,13 +7,10 @@
 #include "c/boundary.hpp"
 #include "filch/blocking.hpp"
 #include "filch/priority.hpp"
+#include "scheduler/interface.hpp"
 
 namespace filch::c {
 namespace {
-
-// Remembered, since asking for the default pool in order to compare would create it. Relaxed:
-// whoever holds its handle got that after the store.
-constinit std::atomic<const filch_pool*> default_handle{nullptr};
 
 // The new field is as aligned as the struct, so it begins where that used to end on every platform.
 constexpr std::size_t first_options_size = offsetof(filch_pool_options, bounded);
@@ -63,14 +60,13 @@ FILCH_C_API filch_status filch_default_pool(filch_pool** pool) {
   *pool = nullptr;
   return guarded([&] {
     *pool = to_handle(&default_pool());
-    default_handle.store(*pool, std::memory_order_relaxed);
     return FILCH_OK;
   });
 }
 
 FILCH_C_API filch_status filch_pool_destroy(filch_pool* pool) {
   if (pool == nullptr) return FILCH_OK;
-  if (pool == default_handle.load(std::memory_order_relaxed)) {
+  if (filch::detail::is_default_pool(*from_handle(pool))) {
     return fail(FILCH_ERROR_MISUSE, "the default pool cannot be destroyed");
   }
   if (from_handle(pool)->contains_this_thread()) {

@@ -93,7 +93,7 @@ const std::optional<cpu_mask> mask_at_load = cpu_mask::of_this_thread();
 // An OpenMP runtime that binds its threads pins the main thread too, and does not mean by that to
 // confine the process. LLVM's does it at the first region. GCC's does it before filch is loaded.
 void add_cpus_that_openmp_took(cpu_mask& mask) {
-  if (!is_openmp_told_to_bind()) return;
+  if (!is_openmp_told_to_bind() || !may_make_optional_calls()) return;
   if (mask_at_load) mask.add(*mask_at_load);
   mask.add(cpu_mask::of_list(libgomp_places()));
 }
@@ -127,8 +127,9 @@ bool can_confine_threads() noexcept {
 
 void leave_cpu(int cpu) noexcept {
   const auto own = cpu_mask::of_this_thread();
-  if (own && own->size() >= 2 && may_make_optional_calls())
+  if (own && own->size() >= 2 && may_still_make_optional_calls()) {
     apply_away_from(cpu, *own, pthread_self());
+  }
 }
 
 // Other threads may have other masks. Asking for every CPU finds all that they could be on: the

@@ -9,6 +9,7 @@
 #include <new>
 #include <thread>
 
+#include "filch/detail/thread_cancellation.hpp"
 #include "platform/platform.hpp"
 #include "platform/stack.hpp"
 
@@ -55,6 +56,7 @@ bool heavy_fence() noexcept { return false; }
 // A waker changes the word and then takes the mutex. So either this load sees the change, or the
 // waker sees the sleeper.
 void futex_wait(atomic<std::uint32_t>& word, std::uint32_t expected, nanoseconds timeout) noexcept {
+  const no_thread_cancellation waiting;
   bucket& home = bucket_for(&word);
   std::unique_lock lock(home.mutex);
   if (word.load(relaxed) != expected) return;

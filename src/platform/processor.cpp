@@ -96,12 +96,14 @@ std::uint16_t get_x87_mode() noexcept {
 
 // The x87 unit traps as soon as a flag is both raised and unmasked, even if earlier work raised it.
 void set_x87_mode(std::uint16_t control) noexcept {
-  constexpr unsigned exceptions = 0x3f;  // their masks in the control word, and flags in the status
-  if (const unsigned unmasked = ~unsigned{control} & exceptions; unmasked != 0) [[unlikely]] {
-    std::uint16_t status = 0;
-    asm volatile("fnstsw %0" : "=m"(status));
-    if ((status & unmasked) != 0) asm volatile("fnclex");
+  const std::uint16_t earlier = get_x87_mode();
+  if (earlier == control) [[likely]] {
+    return;
   }
+  constexpr unsigned exceptions = 0x3f;  // their masks in the control word, and flags in the status
+  std::uint16_t status = 0;
+  asm volatile("fnstsw %0" : "=m"(status));
+  if ((status & ~(unsigned{earlier} & control) & exceptions) != 0) asm volatile("fnclex");
   asm volatile("fldcw %0" : : "m"(control));
 }
 

@@ -8,4 +8,7 @@ namespace filch::detail::platform {
 // and takes some microseconds.
 [[nodiscard]] bool may_make_optional_calls() noexcept;
 
+// The same, for a thread that asks often. If it had no filter before, one `prctl` finds a new one.
+[[nodiscard]] bool may_still_make_optional_calls() noexcept;
+
 }  // namespace filch::detail::platform

@@ -6,13 +6,14 @@
 // that was built from the same sources. It uses that copy's variables in place of its own, and
 // keeps that copy loaded. Recordings are not shared: each copy records the calls that were made to
 // it.
-#include "scheduler/hosted.hpp"
 #include "scheduler/process.hpp"
+#include "scheduler/scheduler.hpp"
 #include "scheduler/thread_state.hpp"
 
 #if defined(FILCH_SHARES_STATE)
 #include <filch_sources_digest.h>
 
+#include <new>
 #include <string_view>
 
 #include "memory/depot.hpp"
@@ -35,13 +36,15 @@ struct platform::copy {
   const char* sources;  // a digest; the other members can be read only if it is the same
   std::size_t layout;   // differs with the standard library and its debug mode
   const bool* is_apart;
+  // Each copy frees what the other has allocated.
+  void* (*allocate)(std::size_t);
+  void* (*allocate_aligned)(std::size_t, std::align_val_t);
 
   const decltype(memory::shared_depot)& depot;
   const decltype(detail::event_counts)& event_counts;
   const decltype(detail::interruptions)& interruptions;
   const decltype(detail::process)& process;
   thread_state_source thread;
-  pool_source default_pool;
   std::uint64_t (*clock_rate)() noexcept;
 };
 
@@ -50,12 +53,13 @@ struct platform::copy {
     .layout = sizeof(scheduler) << 16 | sizeof(pool_options) << 2 | FILCH_THREAD_SANITIZER << 1 |
               FILCH_ADDRESS_SANITIZER,
     .is_apart = &keeps_its_copy_apart,
+    .allocate = &::operator new,
+    .allocate_aligned = &::operator new,
     .depot = memory::shared_depot,
     .event_counts = event_counts,
     .interruptions = interruptions,
     .process = process,
     .thread = &this_thread_state,
-    .default_pool = &own_default_pool,
     .clock_rate = &platform::clock_rate};
 
 namespace {
@@ -63,7 +67,8 @@ namespace {
 bool can_be_followed(const platform::copy& other) noexcept {
   const platform::copy& own = platform::this_copy;
   return std::string_view(other.sources) == own.sources && other.layout == own.layout &&
-         other.is_apart == nullptr;
+         other.is_apart == nullptr && other.allocate == own.allocate &&
+         other.allocate_aligned == own.allocate_aligned;
 }
 
 constinit void* first_module = nullptr;
@@ -80,7 +85,6 @@ constinit void* first_module = nullptr;
   interruptions.follow(first->interruptions);
   process.follow(first->process);
   thread_state_of_first_copy = first->thread;
-  default_pool_of_host = first->default_pool;
   platform::set_clock_rate(first->clock_rate());
 }
 

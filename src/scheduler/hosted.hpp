@@ -12,11 +12,9 @@
 
 namespace filch::detail {
 
-// If a host sets this before `main`, its pool is the default pool. So does a later copy of filch.
+// If a host sets this before `main`, its pool is the default pool.
 using pool_source = pool& (*)();
 extern constinit pool_source default_pool_of_host;
-// `filch::default_pool`, under a name that the loader cannot bind to another copy's.
-[[nodiscard]] pool& own_default_pool();
 
 // Null unless the pool is hosted and this worker holds an index.
 [[nodiscard]] inline inbox* inbox_of(const worker& me) noexcept {

@@ -18,6 +18,10 @@
 #include "queues/task_queue.hpp"
 #include "scheduler/thread_state.hpp"
 
+namespace filch {
+class pool;
+}
+
 namespace filch::detail {
 
 // What a waiter may run of the work that its latch needs.
@@ -38,6 +42,7 @@ enum class help {
 [[nodiscard]] scheduler& successor_of(const scheduler& pool);
 // Changes only in a forked child.
 [[nodiscard]] std::uint32_t process_generation() noexcept;
+[[nodiscard]] bool is_default_pool(const pool& candidate) noexcept;
 [[nodiscard]] bool is_bounded(const scheduler& pool) noexcept;
 
 [[nodiscard]] scheduler& pool_of(const worker& me) noexcept;

@@ -46,16 +46,7 @@ FILCH_NOINLINE scheduler& pool::core() const {
   if (!known->is_inherited()) [[likely]] {
     return *known;
   }
-  // The parent's copy was frozen at an arbitrary moment, so it can be neither used nor destroyed.
-  detail::prepare_process();
-  pool_options options = known->options;
-  options.threads = known->sleep.size();
-  // The child may have been given other CPUs.
-  detail::layout where(options.placement, options.threads, known->where.cpus());
-  auto fresh =
-      std::make_unique<scheduler>(const_cast<pool&>(*this), std::move(options), std::move(where));
-  fresh->is_immortal = known->is_immortal;
-  if (known->hosted) fresh->set_host(known->hosted->host, false);  // supplied threads are gone too
+  std::unique_ptr<scheduler> fresh = known->make_successor();
   return core_.compare_exchange_strong(known, fresh.get(), detail::acq_rel) ? *fresh.release()
                                                                             : *known;
 }
@@ -112,21 +103,31 @@ bool pool::contains_this_thread() const noexcept {
          (detail::this_thread_state().home_pool == known.id && !known.is_inherited());
 }
 
-pool& default_pool() { return detail::own_default_pool(); }
-
-FILCH_NOINLINE pool& detail::own_default_pool() {
+FILCH_NOINLINE pool& default_pool() {
   // Not a guarded static: that would be destroyed at exit, and a fork could copy its guard locked.
-  static constinit std::atomic<pool*> instance{nullptr};
-  pool* known = instance.load(detail::acquire);
+  static constinit std::atomic<pool*> known_here{nullptr};
+  pool* known = known_here.load(detail::acquire);
   if (known != nullptr) [[likely]] {
     return *known;
   }
-  if (detail::default_pool_of_host != nullptr) return detail::default_pool_of_host();
-  auto fresh = std::make_unique<pool>();
-  scheduler::of(*fresh).is_immortal = true;
-  detail::platform::pin_module();
-  return instance.compare_exchange_strong(known, fresh.get(), detail::acq_rel) ? *fresh.release()
-                                                                               : *known;
+  std::atomic<pool*>& shared = detail::process->default_pool;
+  known = shared.load(detail::acquire);
+  if (known == nullptr && detail::default_pool_of_host != nullptr) {
+    shared.store(known = &detail::default_pool_of_host(), detail::release);
+  } else if (known == nullptr) {
+    auto fresh = std::make_unique<pool>();
+    scheduler::of(*fresh).is_immortal = true;
+    if (shared.compare_exchange_strong(known, fresh.get(), detail::acq_rel))
+      known = fresh.release();
+  }
+  detail::platform::pin_module();  // the pool is never drained, so it may always hold this copy's
+                                   // work
+  known_here.store(known, detail::release);
+  return *known;
+}
+
+bool detail::is_default_pool(const pool& candidate) noexcept {
+  return &candidate == process->default_pool.load(relaxed);
 }
 
 std::optional<std::size_t> current_worker() noexcept {

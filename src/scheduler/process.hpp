@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 
 #include "common/process_wide.hpp"
@@ -9,6 +10,10 @@
 #include "filch/detail/task.hpp"
 #include "memory/stripes.hpp"
 #include "platform/static_mutex.hpp"
+
+namespace filch {
+class pool;
+}
 
 namespace filch::detail {
 
@@ -28,6 +33,7 @@ struct process_state {
   platform::static_mutex pools_mutex;  // taken only to make or destroy a pool
   std::uint64_t pools_so_far = 0;
   atomic<listed_pool*> first_pool{nullptr};
+  std::atomic<pool*> default_pool{nullptr};
 };
 
 extern constinit process_wide<process_state> process;

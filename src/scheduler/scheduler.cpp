@@ -19,10 +19,26 @@ scheduler::scheduler(pool& public_face, pool_options settings, layout cpus)
       thread_entry_([](void* its_worker) noexcept {
         auto& self = *static_cast<worker*>(its_worker);
         self.pool.thread_main(self);
-      }) {
+      }),
+      renew_(&renew) {
   for (std::size_t rank = 0; options.bounded && rank < sleep.size(); ++rank) {
     add_worker(key_of_thread(rank));
   }
+}
+
+// The parent's scheduler was frozen at an arbitrary moment, so it can be neither used nor
+// destroyed.
+std::unique_ptr<scheduler> scheduler::renew(const scheduler& inherited) {
+  prepare_process();
+  pool_options settings = inherited.options;
+  settings.threads = inherited.sleep.size();
+  // The child may have been given other CPUs.
+  layout cpus(settings.placement, settings.threads, inherited.where.cpus());
+  auto fresh = std::make_unique<scheduler>(inherited.owner_, std::move(settings), std::move(cpus));
+  fresh->is_immortal = inherited.is_immortal;
+  if (inherited.hosted)
+    fresh->set_host(inherited.hosted->host, false);  // supplied threads are gone
+  return fresh;
 }
 
 // ---- Workers.

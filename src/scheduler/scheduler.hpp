@@ -71,6 +71,7 @@ class scheduler final : membership {
 
   // True in a forked child, where this object is a frozen copy and `successor` has replaced it.
   [[nodiscard]] bool is_inherited() const noexcept { return generation_ != process->forks_so_far; }
+  [[nodiscard]] std::unique_ptr<scheduler> make_successor() const { return renew_(*this); }
   [[nodiscard]] scheduler& successor() const { return owner_.core(); }
   [[nodiscard]] static scheduler& of(const pool& public_face) { return public_face.core(); }
 
@@ -100,11 +101,13 @@ class scheduler final : membership {
   [[nodiscard]] bool try_to_retire(worker& me) noexcept;
   void retire(worker& me) noexcept;
   void end_threads() noexcept;
+  static std::unique_ptr<scheduler> renew(const scheduler& inherited);
 
   pool& owner_;
-  // Threads run the code of the copy of filch that made the pool, since another may be unloaded.
+  // Threads and successors come from the copy of filch that made the pool: another may be unloaded.
   decltype(&platform::start_thread) const launch_;
   void (*const thread_entry_)(void* its_worker) noexcept;
+  decltype(&renew) const renew_;
   const platform::thread_traits traits_ = platform::thread_traits::of_process();
   const std::uint32_t generation_ = process->forks_so_far;
   atomic<bool> stopping_{false};

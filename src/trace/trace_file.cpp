@@ -90,10 +90,11 @@ std::error_code write_trace(const profile& whole, const std::string& path) {
   return write_into(std::fopen(path.c_str(), "wb"), whole);
 }
 
-void warn_of_shortages(const losses& dropped, const std::string& path) {
+std::vector<std::string> shortages_in(const losses& dropped) {
+  std::vector<std::string> messages;
   const std::string lost = std::to_string(dropped.count) + " events did not fit in the trace; ";
   const auto tell = [&](shortage cause, const std::string& message) {
-    if (dropped.has(cause)) warn(message.c_str(), path);
+    if (dropped.has(cause)) messages.push_back(message);
   };
   tell(shortage::events, lost + "raise FILCH_TRACE_EVENTS or record a shorter region");
   tell(shortage::threads,
@@ -104,6 +105,7 @@ void warn_of_shortages(const losses& dropped, const std::string& path) {
                             " MiB of sites and names, so the rest are unnamed in the trace");
   tell(shortage::mutexes, "a thread took more than " + std::to_string(limits::mutexes) +
                               " mutexes, so the rest are not told apart in the trace");
+  return messages;
 }
 
 }  // namespace
@@ -140,10 +142,12 @@ session_number start_recording(std::string& path, std::optional<std::uint64_t> e
 
 bool save_recording(logs recorded, const std::string& path) {
   const profile whole = make_profile(std::move(recorded));
+  // Worded first, so that nothing can fail once the file is written.
+  const std::vector<std::string> warnings = shortages_in(whole.dropped);
   if (const std::error_code error = write_trace(whole, path)) {
     return warn_unwritten(path, error), false;
   }
-  warn_of_shortages(whole.dropped, path);
+  for (const std::string& each : warnings) warn(each.c_str(), path);
   return true;
 }
 

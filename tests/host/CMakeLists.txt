@@ -19,6 +19,11 @@ foreach(mode _GLIBCXX_DEBUG=1 _GLIBCXX_USE_CXX11_ABI=0)
   set_tests_properties(Layouts.With${name} PROPERTIES TIMEOUT 180)
 endforeach()
 
+get_target_property(back_end filch FILCH_BACK_END)
+if(NOT back_end STREQUAL "linux")
+  return()
+endif()
+
 add_executable(guest guest.cpp)
 target_link_libraries(guest PRIVATE filch::filch)
 filch_strict(guest)

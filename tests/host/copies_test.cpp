@@ -71,7 +71,6 @@ TEST_P(TwoCopies, JoinsAndLoopsNestAcrossThem) {
 }
 
 TEST_P(TwoCopies, TheyAgreeOnWhereAThreadIs) {
-  EXPECT_EQ(&plugin.default_pool(), &default_pool());
   pool workers{GetParam()};
   const auto compare = [&] {
     EXPECT_TRUE(plugin.current_worker().has_value());
@@ -91,13 +90,25 @@ TEST_P(TwoCopies, ThreadsThatThePlugInStartedOutliveIt) {
   EXPECT_EQ(workers.submit([] { return fibonacci(15); }).get(), 610);
 }
 
+TEST_P(TwoCopies, APlugInThatUsedTheDefaultPoolStaysLoaded) {
+  const pool& ours = default_pool();
+  EXPECT_EQ(&plugin.default_pool(), &ours);
+  unload();
+  EXPECT_NE(dlopen(FILCH_TEST_PLUGIN, RTLD_NOW | RTLD_NOLOAD), nullptr);
+}
+
 TEST_P(TwoCopies, BothWorkInAForkedChild) {
   if (sanitized) GTEST_SKIP() << "sanitizers do not follow threads through a fork";
   pool workers{GetParam()};
   const auto use_both = [&] { return plugin.submit(workers, [&] { return leaves(4); }).get(); };
   ASSERT_EQ(use_both(), 16);
   const pid_t child = fork();
-  if (child == 0) std::_Exit(use_both());
+  if (child == 0) {
+    const int counted = use_both();
+    workers.wait_idle();
+    unload();
+    std::_Exit(workers.submit([=] { return counted; }).get());
+  }
   int status = 0;
   ASSERT_EQ(waitpid(child, &status, 0), child);
   EXPECT_TRUE(testing::ExitedWithCode(16)(status));

@@ -11,6 +11,11 @@
 namespace filch::test {
 namespace {
 
+task<void> as_task(std::function<void()> work) {  // NOLINT(performance-unnecessary-value-param)
+  work();
+  co_return;
+}
+
 class CancelledThread : public testing::TestWithParam<int> {
  protected:
   // Runs `call` in the pool on a new thread, which is cancelled when it first comes to `step`.
@@ -97,6 +102,7 @@ TEST_P(CancelledThread, FirstFinishesWorkThatOthersDependOn) {
     EXPECT_EQ(finished, steps);
   };
   expect_to_finish(1, [&] { submit(work).get(); });
+  expect_to_finish(1, [&] { sync_wait(as_task(work)); });
   expect_to_finish(20, [&] {
     task_group group;
     for (int i = 0; i < 20; ++i) group.spawn(work);

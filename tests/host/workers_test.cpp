@@ -166,6 +166,17 @@ TEST(Traps, AFlagThatEarlierWorkLeftOnAWorkerRaisesNone) {
     }
   });
 }
+
+TEST(Traps, NorDoesOneThatATaskUnmasksAsItEnds) {
+  expect_process([] {
+    thread_census census;
+    pool workers{census.options(1)};
+    static volatile long double zero = 0;
+    workers.submit([] { zero = zero / zero; }).get();  // NOLINT(misc-redundant-expression)
+    workers.submit([] { feenableexcept(FE_INVALID); }).get();
+    require(workers.submit([] { return fegetexcept(); }).get() == 0, "the next task has no trap");
+  });
+}
 #endif
 
 }  // namespace

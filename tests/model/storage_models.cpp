@@ -29,7 +29,8 @@ void use_a_block() {
 // Starts with no slabs, and unloads at the end, which must free every slab.
 struct fresh_storage {
   fresh_storage() {
-    std::construct_at(&detail::memory::shared);  // the checker resets only the atomic globals
+    std::construct_at(
+        &*detail::memory::shared_depot);  // the checker resets only the atomic globals
     std::construct_at(&detail::memory::common_caches);
   }
 

@@ -66,7 +66,7 @@ inline void wait_until_parked(const pool& workers) {
     const pool_stats stats = workers.stats();
     std::uint64_t parks = 0;
     for (std::size_t i = 0; i < workers.size(); ++i) parks += stats.workers[i].parks;
-    return parks >= workers.size() + stats.wakes;
+    return parks >= stats.wakes;
   });
 }
 
