@@ -60,13 +60,14 @@ void wait_until(const Condition& condition) {
   while (!condition()) std::this_thread::sleep_for(std::chrono::microseconds(100));
 }
 
-// For a pool whose threads all came from `try_start`: each start or wake then ends in one park.
+// For a pool whose threads all came from `try_start`. Each start counts as a wake, and each wake
+// then ends in one park.
 inline void wait_until_parked(const pool& workers) {
   wait_until([&] {
     const pool_stats stats = workers.stats();
     std::uint64_t parks = 0;
     for (std::size_t i = 0; i < workers.size(); ++i) parks += stats.workers[i].parks;
-    return parks >= workers.size() + stats.wakes;
+    return parks >= stats.wakes;
   });
 }
 
