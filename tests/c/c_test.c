@@ -504,6 +504,7 @@ static filch_status block_on_a_queued_task(void* context) {
   filch_future* future = NULL;
   OK(filch_submit(&future, NULL, count_end, context));
   OK(filch_blocking(await_an_end, NULL));
+  OK(filch_future_wait(future));
   filch_future_destroy(future);
   return 0;
 }
@@ -514,6 +515,7 @@ static void test_blocking_lends_the_only_slot(void) {
   OK(filch_submit(&future, single, block_on_a_queued_task, NULL));
   OK(filch_pool_destroy(single));
   OK(filch_future_wait(future));
+  CHECK(count_of(ENDED) == 1);
   filch_future_destroy(future);
 }
 

@@ -93,7 +93,11 @@ class Bounded : public each_size {
     });
   }
 
-  const work leaf = [this] { holding_index(std::this_thread::yield); };
+  std::atomic<std::size_t> leaves{0};  // counted relaxed, so that it hides no race
+  const work leaf = [this] {
+    holding_index(std::this_thread::yield);
+    leaves.fetch_add(1, std::memory_order_relaxed);
+  };
 
  private:
   std::vector<std::atomic<std::thread::id>> holders_{size};
@@ -108,6 +112,7 @@ TEST_P(Bounded, AnIndexIsExclusiveAndLastsThroughEveryWait) {
     for (const way_to_wait& inner : ways) {
       const work nested = [&] { holding_index([&] { inner(leaf); }); };
       workers.run([&] { holding_index([&] { outer(nested); }); });
+      EXPECT_GE(leaves.exchange(0), 1U);
     }
   }
 }
@@ -116,6 +121,7 @@ TEST_P(Bounded, EveryWaitEndsWithMoreCallersThanIndices) {
   pool workers{options()};
   for (const way_to_wait& way : ways_to_wait()) {
     crowd(workers, [&] { holding_index([&] { way([&] { join(leaf, leaf); }); }); });
+    EXPECT_GE(leaves.exchange(0), 4 * (size + 2));
   }
 }
 
@@ -126,6 +132,7 @@ TEST_P(Bounded, EveryWaitEndsWhenEachIndexIsHeldByAWaiter) {
     on_threads(size, [&](std::size_t) {
       workers.run([&] { holding_index([&] { all_inside.arrive_and_wait(), way(leaf); }); });
     });
+    EXPECT_GE(leaves.exchange(0), size);
   }
 }
 
@@ -151,6 +158,7 @@ TEST_P(Bounded, CoroutinesAreAwaitedFromOutside) {
     workers.submit(await_children(leaf)).get();
     sync_wait(run_after_resuming(workers, leaf));
   });
+  EXPECT_EQ(leaves, 4 * (size + 2));
 }
 
 TEST_P(Bounded, CoroutinesAreAwaitedWhenEveryIndexIsHeld) {
@@ -164,6 +172,7 @@ TEST_P(Bounded, CoroutinesAreAwaitedWhenEveryIndexIsHeld) {
       sync_wait(run_after_resuming(workers, leaf));
     });
   });
+  EXPECT_EQ(leaves, 7 * size);
 }
 
 TEST_P(Bounded, RunStaysOnTheCallerAndAdmitsNoMoreThanTheSize) {

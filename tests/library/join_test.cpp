@@ -1,11 +1,7 @@
-// join and for_each_thread, and the random programs that mix them with everything else.
+// join.
 #include <gtest/gtest.h>
-
-#include <algorithm>
-#include <set>
 #include <variant>
 
-#include "support/random_program.hpp"
 #include "support/support.hpp"
 
 namespace filch::test {
@@ -119,89 +115,6 @@ TEST(Join, WhenBothThrowTheLeftArrivesAndTheRightIsDestroyed) {
     EXPECT_EQ(code_of(both), 1);
     EXPECT_EQ(errors.alive(), 0);
     EXPECT_EQ(fibonacci(15), 610);
-  });
-}
-
-// Returns the thread of each index, after a barrier among all of them.
-std::vector<std::thread::id> gather_team() {
-  std::vector<std::thread::id> threads;
-  std::optional<countdown> barrier;
-  std::mutex mutex;
-  for_each_thread([&](std::size_t index, std::size_t size) {
-    {
-      const std::lock_guard lock(mutex);
-      if (!barrier) {
-        barrier.emplace(size);
-        threads.resize(size);
-      }
-      EXPECT_EQ(size, threads.size());
-      threads.at(index) = std::this_thread::get_id();
-    }
-    barrier->arrive_and_wait();
-  });
-  return threads;
-}
-
-TEST(ForEachThread, FillsAQuietPoolWithDistinctThreadsEveryTime) {
-  for (const std::size_t size : {1U, 2U, 3U, 8U, 64U}) {
-    pool workers{size};
-    for (int round = 0; round < 20; ++round) {
-      const auto threads = workers.run(gather_team);
-      ASSERT_EQ(std::set(threads.begin(), threads.end()).size(), size);
-      ASSERT_EQ(threads[0], std::this_thread::get_id());
-    }
-  }
-}
-
-TEST(ForEachThread, FillsThePoolFromInsideATask) {
-  thread_census census;
-  pool workers{census.options(5)};
-  EXPECT_EQ(workers.submit(gather_team).get().size(), 5U);
-}
-
-TEST(ForEachThread, DoesNotWaitForBusyWorkers) {
-  pool workers{4};
-  const busy_workers busy(workers);
-  EXPECT_EQ(workers.run(gather_team).size(), 1U);
-}
-
-TEST(ForEachThread, NestsAndRunsFromSeveralThreads) {
-  pool workers{4};
-  on_threads(3, [&](std::size_t) {
-    for (int round = 0; round < 30; ++round) {
-      workers.run([] {
-        for_each_thread([](std::size_t, std::size_t) { EXPECT_LE(gather_team().size(), 4U); });
-      });
-    }
-  });
-}
-
-TEST(ForEachThread, RethrowsOnceEveryCallHasEnded) {
-  std::atomic<int> ended{0};
-  const auto body = [&](std::size_t index, std::size_t) {
-    ++ended;
-    if (index != 0) throw failure{3};
-  };
-  pool workers{4};
-  EXPECT_EQ(code_of([&] { workers.run([&] { for_each_thread(body); }); }), 3);
-  EXPECT_EQ(ended, 4);
-}
-
-TEST(RandomPrograms, OnOneThread) { EXPECT_EQ(check_programs(1, 10'000, scaled(500)), ""); }
-TEST(RandomPrograms, OnTwoThreads) { EXPECT_EQ(check_programs(2, 20'000, scaled(500)), ""); }
-TEST(RandomPrograms, OnThreeThreads) { EXPECT_EQ(check_programs(3, 30'000, scaled(500)), ""); }
-TEST(RandomPrograms, OnEightThreads) { EXPECT_EQ(check_programs(8, 40'000, scaled(400)), ""); }
-TEST(RandomPrograms, OnSixtyFourThreads) { EXPECT_EQ(check_programs(64, 50'000, scaled(200)), ""); }
-
-TEST(RandomPrograms, FromSeveralCallersAtOnce) {
-  pool first{3};
-  pool second{2};
-  on_threads(4, [&](std::size_t caller) {
-    const bool swapped = caller % 2 != 0;
-    for (std::uint64_t seed = caller; seed < scaled(400); seed += 4) {
-      random_program program(seed, {});
-      EXPECT_EQ(program.run(swapped ? second : first, swapped ? first : second).fault, "") << seed;
-    }
   });
 }
 

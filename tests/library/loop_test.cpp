@@ -1,33 +1,18 @@
-// Loops and reductions.
+// Loops over indices, slices and tiles.
 #include <gtest/gtest.h>
-
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <functional>
 #include <limits>
-#include <set>
 #include <stdexcept>
 
-#include "support/random_program.hpp"
+#include "library/every_setting.hpp"
 #include "support/support.hpp"
 
 namespace filch::test {
 namespace {
 
 constexpr std::int64_t endless = std::int64_t{1} << 40;
-
-// Calls `check` inside each size of pool with each schedule.
-void in_every_setting(const std::function<void(loop_options)>& check) {
-  for (const int threads : pool_sizes) {
-    pool workers{threads};
-    for (const schedule how : schedules) {
-      SCOPED_TRACE(std::to_string(threads) + " threads, schedule " +
-                   std::to_string(static_cast<int>(how)));
-      workers.run([&] { check({.schedule = how}); });
-    }
-  }
-}
 
 template <class Index>
 using slice_list = std::vector<std::pair<Index, Index>>;
@@ -98,10 +83,10 @@ TEST(Loop, MaxThreadsLimitsTheThreadsInside) {
       inside.enter();
       std::this_thread::yield();
       inside.leave();
-      return 0;
+      return 1;
     };
     parallel_for(0, 200, visit, options);
-    static_cast<void>(parallel_reduce(0, 200, 0, visit, std::plus<>{}, options));
+    EXPECT_EQ(parallel_reduce(0, 200, 0, visit, std::plus<>{}, options), 200);
     EXPECT_LE(inside.most(), 2);
   });
 }
@@ -292,92 +277,6 @@ TEST(Loop, OneOfManyExceptionsArrivesAndNoneLeaks) {
     const auto body = [&](int) { throw std::make_shared<ledger::entry>(errors.open()); };
     EXPECT_THROW(parallel_for(0, 1000, body, options), error);
     EXPECT_EQ(errors.alive(), 0);
-  });
-}
-
-TEST(Reduce, KeepsTheSerialOrderAndUsesTheInitialValueOnce) {
-  const auto digits = [](int i) { return std::to_string(i); };
-  std::string expected = "start";
-  for (int i = -20; i < 2000; ++i) expected += digits(i);
-  in_every_setting([&](loop_options options) {
-    const auto text = [&](int begin, int end) {
-      return parallel_reduce(begin, end, std::string("start"), digits, std::plus<>{}, options);
-    };
-    EXPECT_EQ(text(3, 3), "start");
-    for (const int grain : {0, 1, 13}) {
-      options.grain = grain;
-      EXPECT_EQ(text(-20, 2000), expected);
-    }
-  });
-}
-
-TEST(Reduce, FloatsHaveTheSameBitsOnAnyPoolAndSchedule) {
-  random_source random(8);
-  std::vector<float> values(scaled(100'003));
-  for (float& each : values) {
-    each = std::ldexp(static_cast<float>(random.below(2001)) - 1000,
-                      static_cast<int>(random.below(30)));
-  }
-  const auto item = [&](std::size_t i) { return values[i]; };
-  const auto slice = [&](std::size_t begin, std::size_t end) {
-    float sum = 0;
-    for (std::size_t i = begin; i < end; ++i) sum += values[i];
-    return sum;
-  };
-  std::set<std::uint32_t> by_items;
-  std::set<std::uint32_t> by_slices;
-  for (int threads = 1; threads <= 17; ++threads) {
-    pool{threads}.run([&] {
-      for (const schedule how : schedules) {
-        for (const int limit : {0, 0, 3}) {
-          const loop_options options{.schedule = how, .max_threads = limit};
-          by_items.insert(std::bit_cast<std::uint32_t>(
-              parallel_reduce(0, values.size(), 0.F, item, std::plus<>{}, options)));
-          by_slices.insert(std::bit_cast<std::uint32_t>(
-              parallel_reduce_slices(0, values.size(), 0.F, slice, std::plus<>{}, options)));
-        }
-      }
-    });
-  }
-  EXPECT_EQ(by_items.size(), 1U);
-  EXPECT_EQ(by_slices.size(), 1U);
-}
-
-TEST(Reduce, CombinesInTheDocumentedTree) {
-  in_every_setting([](loop_options options) {
-    options.grain = 2;
-    const auto leaf = [](int begin, int end) { return std::to_string(10 * begin + end); };
-    const auto bracket = [](std::string left, std::string right) {
-      return '(' + std::move(left) + ' ' + std::move(right) + ')';
-    };
-    std::string tree = "i";
-    EXPECT_EQ(try_parallel_reduce_slices(0, 9, tree, leaf, bracket, options), status::done);
-    EXPECT_EQ(tree, "(i ((2 24) (46 (68 89))))");
-  });
-}
-
-static_assert(default_reduce_grain(0) == 1 && default_reduce_grain(1'000'000) == 128 &&
-              default_reduce_grain(UINT64_MAX) == 1024);
-static_assert(default_reduce_slices_grain(0) == 1 && default_reduce_slices_grain(64) == 8 &&
-              default_reduce_slices_grain(1'000'000) == 4096 &&
-              default_reduce_slices_grain(UINT64_MAX) == 65'536);
-
-TEST(Reduce, MoveOnlyValuesSurviveACombineThatThrowsAtAnyCall) {
-  in_every_setting([](const loop_options& options) {
-    constexpr int items = 40;
-    for (int fatal = 0; fatal <= items; ++fatal) {
-      ledger values;
-      std::atomic<int> calls{0};
-      const auto make = [&](int) { return values.open(); };
-      const auto combine = [&](ledger::entry left, ledger::entry) {
-        if (calls++ == fatal) throw failure{fatal};
-        return left;
-      };
-      const int code =
-          code_of([&] { return parallel_reduce(0, items, values.open(), make, combine, options); });
-      ASSERT_EQ(code, fatal < items ? fatal : -1);
-      ASSERT_EQ(values.alive(), 0);
-    }
   });
 }
 

@@ -10,11 +10,19 @@
 namespace filch::test {
 namespace {
 
-// Returns once `tasks` tasks have run at the same time. It does not help them.
-void meet(pool& workers, std::size_t tasks) {
+// Makes `tasks` tasks run at the same time, and returns how many workers ran them. It does not
+// help.
+std::size_t meet(pool& workers, std::size_t tasks) {
   countdown meeting(tasks);
-  for (std::size_t i = 0; i < tasks; ++i) workers.submit([&] { meeting.arrive_and_wait(); });
+  std::vector<std::size_t> indices(tasks);
+  for (std::size_t& index : indices) {
+    workers.submit([&] {
+      index = current_worker().value();
+      meeting.arrive_and_wait();
+    });
+  }
   workers.wait_idle();
+  return std::set(indices.begin(), indices.end()).size();
 }
 
 std::size_t team_size() {
@@ -88,7 +96,7 @@ TEST(Pool, HooksSurroundTheWorkOfEachThread) {
 TEST(Pool, RunsAsManyTasksAtOnceAsItsSize) {
   for (const std::size_t size : {1U, 2U, 8U, 64U}) {
     pool workers{size};
-    for (int round = 0; round < 10; ++round) meet(workers, size);
+    for (int round = 0; round < 10; ++round) EXPECT_EQ(meet(workers, size), size);
   }
 }
 
@@ -144,7 +152,7 @@ TEST(Pool, WaitIdleInsideItsOwnWorkIsRefused) {
 
 TEST(Pool, StatsAddUp) {
   pool workers{3};
-  meet(workers, 3);
+  EXPECT_EQ(meet(workers, 3), 3U);
   wait_until([&] { return workers.stats().parks >= 3; });
   const pool_stats stats = workers.stats();
   std::uint64_t tasks = 0;
@@ -156,11 +164,23 @@ TEST(Pool, StatsAddUp) {
   EXPECT_GE(stats.wakes, 3U);
 }
 
+TEST(Pool, StatsCountWhatIsQueuedNow) {
+  pool one{1};
+  busy_workers busy(one);
+  const std::array tasks{one.submit([] {}), one.submit([] {})};
+  EXPECT_EQ(one.stats().queued, 2U);
+  one.run([&] { join([&] { EXPECT_EQ(one.stats().queued, 3U); }, [] {}); });
+  busy.release();
+  one.wait_idle();
+  EXPECT_EQ(one.stats().queued, 0U);
+}
+
 TEST(Pool, SettlesAtEachSizeUnderLoad) {
   pool workers{8};
   std::atomic<bool> done{false};
   std::atomic<int> inside{0};
   std::atomic<int> passes{0};
+  std::atomic<int> chains_ended{0};
   std::mutex turnstile;
   const std::function<void()> load = [&] {
     ++inside;
@@ -169,7 +189,11 @@ TEST(Pool, SettlesAtEachSizeUnderLoad) {
     }
     --inside;
     ++passes;
-    if (!done) submit(load);
+    if (done) {
+      ++chains_ended;
+    } else {
+      submit(load);
+    }
   };
   for (int i = 0; i < 32; ++i) workers.submit(load);
 
@@ -187,6 +211,8 @@ TEST(Pool, SettlesAtEachSizeUnderLoad) {
   }
   done = true;
   workers.wait_idle();
+  EXPECT_EQ(chains_ended, 32) << "a resize lost a task, or ran one twice";
+  EXPECT_EQ(workers.stats().tasks, static_cast<std::uint64_t>(passes));
 }
 
 TEST(Pool, GrowingStartsQueuedWorkAndShrinkingLimitsTeams) {
@@ -195,6 +221,7 @@ TEST(Pool, GrowingStartsQueuedWorkAndShrinkingLimitsTeams) {
   for (int i = 0; i < 8; ++i) workers.submit([&] { meeting.arrive_and_wait(); });
   workers.resize(8);
   workers.wait_idle();
+  EXPECT_EQ(workers.stats().tasks, 8U);
   workers.resize(2);
   EXPECT_EQ(workers.run(team_size), 2U);
 }
@@ -251,13 +278,15 @@ void expect_logarithmic_fan_out(const std::function<void(std::size_t)>& call,
 }
 
 TEST(Scaling, TheCallerOfForEachThreadDoesLogarithmicWork) {
-  expect_logarithmic_fan_out([](std::size_t) { team_size(); }, 2);
+  expect_logarithmic_fan_out([](std::size_t size) { EXPECT_EQ(team_size(), size); }, 2);
 }
 
 TEST(Scaling, TheCallerOfALoopDoesLogarithmicWork) {
   for (const schedule how : schedules) {
     SCOPED_TRACE(static_cast<int>(how));
-    const auto loop = [how](std::size_t items) { loop_is_exact(items, {.schedule = how}); };
+    const auto loop = [how](std::size_t items) {
+      EXPECT_TRUE(loop_is_exact(items, {.schedule = how}));
+    };
     expect_logarithmic_fan_out(loop, 3);
     // In a long loop a worker may run dry and be woken again, however many threads there are.
     expect_logarithmic_fan_out([&](std::size_t) { loop(4096); }, 3, false);
@@ -271,7 +300,7 @@ TEST(Scaling, OneTaskCostsAFewWakesAndStealAttempts) {
     wait_until_parked(workers);
     constexpr std::uint64_t tasks = 50;
     const pool_stats before = workers.stats();
-    for (std::uint64_t i = 0; i < tasks; ++i) meet(workers, 1);
+    for (std::uint64_t i = 0; i < tasks; ++i) EXPECT_EQ(meet(workers, 1), 1U);
     const pool_stats after = workers.stats();
     EXPECT_LE(after.steal_attempts - before.steal_attempts, 3 * tasks) << size << " threads";
     EXPECT_LE(after.wakes - before.wakes, 3 * tasks) << size << " threads";

@@ -68,6 +68,20 @@ class endless_tasks {
   std::atomic<bool> done_{false};
 };
 
+// The priority of the branch that another thread takes from a join in a high task.
+priority priority_of_stolen_branch(pool& workers) {
+  const auto fork = [] {
+    priority seen = priority::low;
+    join_apart([] {},
+               [&] {
+                 EXPECT_FALSE(endless_loop::inside);
+                 seen = current_priority();
+               });
+    return seen;
+  };
+  return workers.submit(fork, {.priority = priority::high}).get();
+}
+
 TEST(Priority, HigherTasksStartFirstAndEqualOnesInOrder) {
   pool workers{1};
   std::vector<int> order;
@@ -150,7 +164,7 @@ TEST(Priority, AHigherLoopGetsTheOtherThreadsToo) {
   thread_census census;
   pool workers{census.options(2)};
   const endless_loop busy(workers, priority::low);
-  workers.submit([] { join_apart([] {}, [] {}); }, {.priority = priority::high}).get();
+  EXPECT_EQ(priority_of_stolen_branch(workers), priority::high);
 }
 
 TEST(Priority, ALongTaskCanGiveWay) {
@@ -158,19 +172,23 @@ TEST(Priority, ALongTaskCanGiveWay) {
   pool workers{census.options(1)};
   countdown started;
   std::atomic<bool> done{false};
-  workers.submit([&] {
+  auto long_task = workers.submit([&] {
     started.arrive();
     while (!done) give_way();
+    EXPECT_EQ(current_priority(), priority::normal);
+    return std::this_thread::get_id();
   });
   started.wait();
-  workers.submit([&] { done = true; }, {.priority = priority::high}).get();
-  workers.wait_idle();
+  auto urgent = workers.submit([&] { return done = true, std::this_thread::get_id(); },
+                               {.priority = priority::high});
+  EXPECT_NE(urgent.get(), long_task.get()) << "give_way ran the urgent task itself";
 }
 
 TEST(Priority, AHigherTaskMayNeedALockThatIsHeldRoundALowerLoop) {
   thread_census census;
   pool workers{census.options(1)};
   std::mutex mutex;
+  std::vector<priority> holders;
   countdown locked;
   std::atomic<bool> arrived{false};
   workers.submit(
@@ -178,17 +196,20 @@ TEST(Priority, AHigherTaskMayNeedALockThatIsHeldRoundALowerLoop) {
         const std::lock_guard lock(mutex);
         locked.arrive();
         while (!arrived) parallel_for(0, 1000, [](int) { std::this_thread::yield(); });
+        holders.push_back(current_priority());
       },
       {.priority = priority::low});
   locked.wait();
   const auto needs_lock = [&] {
     arrived = true;
     const std::lock_guard lock(mutex);
+    holders.push_back(current_priority());
   };
   when_all(workers.submit(needs_lock, {.priority = priority::high}),
            workers.submit(needs_lock, {.priority = priority::high}))
       .get();
   workers.wait_idle();
+  EXPECT_EQ(holders, (std::vector{priority::low, priority::high, priority::high}));
 }
 
 TEST(Priority, EndlessHigherWorkStarvesNeitherTasksNorLoops) {
@@ -199,7 +220,9 @@ TEST(Priority, EndlessHigherWorkStarvesNeitherTasksNorLoops) {
     const endless_tasks urgent(workers, priority::high, 4);
     busy->await_progress();
     busy.reset();
-    for (const priority level : levels) workers.submit([] {}, {.priority = level}).get();
+    for (const priority level : levels) {
+      EXPECT_EQ(workers.submit(current_priority, {.priority = level}).get(), level);
+    }
   }
 }
 
@@ -211,7 +234,10 @@ TEST(Priority, TheLowerTasksOfEveryCallerGetATurn) {
     on_threads(callers, [&](std::size_t) {
       workers.run([&] {
         inside.arrive_and_wait();
-        submit([] {}, {.priority = priority::low}).wait_for(std::chrono::hours(1));
+        auto lower = submit(current_priority, {.priority = priority::low});
+        // A timed wait never runs the task itself.
+        ASSERT_EQ(lower.wait_for(std::chrono::hours(1)), std::future_status::ready);
+        EXPECT_EQ(lower.get(), priority::low);
       });
     });
   }
@@ -222,7 +248,7 @@ TEST(Priority, AHigherForkBehindALongLeafGoesBeforeEndlessLowerTasks) {
   pool workers{census.options(2)};
   const endless_tasks background(workers, priority::low, 8);
   for (int i = 0; i < 20; ++i) {
-    workers.submit([] { join_apart([] {}, [] {}); }, {.priority = priority::high}).get();
+    EXPECT_EQ(priority_of_stolen_branch(workers), priority::high);
   }
 }
 

@@ -1,13 +1,7 @@
-// What a waiting thread may run, what must reach an idle one, and the mode that work runs in.
+// What a thread may run while it waits, and who runs the rest.
 #include <gtest/gtest.h>
-
-#include <cfenv>
 #include <functional>
 #include <future>
-
-#if defined(__SSE2__)
-#include <xmmintrin.h>
-#endif
 
 #include "support/support.hpp"
 
@@ -53,9 +47,13 @@ void nest_every_way(const std::function<void(const work& inner_wait)>& check) {
 
 TEST(Wait, AMutexMayBeHeldRoundIt) {
   std::mutex mutex;
+  std::atomic<std::thread::id> holder;
   nest_every_way([&](const work& wait) {
+    ASSERT_NE(holder.load(), std::this_thread::get_id()) << "a wait ran work that needs its mutex";
     const std::lock_guard lock(mutex);
+    holder = std::this_thread::get_id();
     wait();
+    holder = std::thread::id();
   });
 }
 
@@ -106,11 +104,17 @@ TEST(Wait, QueuedTasksNeverPileUpOnOneStack) {
   EXPECT_EQ(nesting.most(), 1);
 }
 
-// Were the caller to adopt one of the long tasks, it would never come to release them.
+// The long tasks last until the caller has come out of all its waits.
 TEST(Wait, ACallerNeverAdoptsALongTask) {
   pool workers{2};
   countdown released;
-  const auto queue_long_task = [&] { submit([&] { released.wait(); }); };
+  std::atomic<int> unfinished{0};
+  const auto long_task = [&, caller = std::this_thread::get_id()] {
+    ASSERT_NE(std::this_thread::get_id(), caller);
+    released.wait();
+    --unfinished;
+  };
+  const auto queue_long_task = [&] { ++unfinished, submit(long_task); };
   workers.run([&] {
     // Even one that the awaited branch submitted, while the caller has nothing else to do.
     const std::size_t caller = current_worker().value();
@@ -123,6 +127,7 @@ TEST(Wait, ACallerNeverAdoptsALongTask) {
   });
   released.arrive();
   workers.wait_idle();
+  EXPECT_EQ(unfinished, 0);
 }
 
 int fibonacci_by_futures(int n) {
@@ -204,197 +209,49 @@ TEST(Wait, AThousandTasksWaitForOneQueuedAfterThem) {
   wait_until([&] { return census.alive() <= 2; });
 }
 
-// ---- Work meets idle workers.
-
-void meet_in_branches(countdown& meeting, int branches) {
-  if (branches == 1) return meeting.arrive_and_wait();
-  join([&] { meet_in_branches(meeting, branches / 2); },
-       [&] { meet_in_branches(meeting, branches - branches / 2); });
-}
-
-void meet_in_branches(pool& workers) {
-  countdown meeting(workers.size());
-  workers.run([&] { meet_in_branches(meeting, static_cast<int>(workers.size())); });
-}
-
-TEST(Progress, BranchesMeetInAFreshParkedOrJustUsedPool) {
-  for (const int threads : {2, 3, 8, 33}) {
-    pool fresh{threads};
-    meet_in_branches(fresh);
-
-    pool workers{threads};
-    ASSERT_TRUE(workers.try_start());
-    wait_until_parked(workers);
-    for (int round = 0; round < scaled(3000) / threads; ++round) {
-      meet_in_branches(workers);
-      workers.run([&] { fibonacci(round % 16); });
-    }
-  }
-}
-
-TEST(Progress, BranchesMeetAfterEveryWorkerHasRetired) {
-  thread_census census;
-  pool workers{census.options(3)};
-  meet_in_branches(workers);
-  wait_until([&] { return census.alive() == 0; });
-  meet_in_branches(workers);
-}
-
-// The fork is made while nobody could take it, and its thread never calls filch again.
-TEST(Progress, AWorkerThatComesFreeTakesAForkFromALongLeaf) {
-  pool workers{2};
-  for (int round = 0; round < scaled(200); ++round) {
-    busy_workers busy(workers);
-    countdown stolen;
-    workers.run([&] {
-      join(
-          [&] {
-            fibonacci(8);
-            join([&] { busy.release(), stolen.wait(); }, [&] { stolen.arrive(); });
-          },
-          [] {});
-    });
-  }
-}
-
-TEST(Progress, AnOutsideTaskIsNotStarvedByLocalOnes) {
-  pool workers{1};
-  std::atomic<bool> done{false};
-  countdown looping;
-  const work again = [&] {
-    looping.arrive();
-    if (!done) submit(again);
-  };
-  workers.submit(again);
-  looping.wait();
-  workers.submit([&] { done = true; });
-  workers.wait_idle();
-}
-
-TEST(Progress, AQueuedTaskIsNotStarvedByAStreamOfLoops) {
-  pool workers{2};
-  std::atomic<bool> done{false};
-  workers.run([&] {
-    // The outer loop holds this thread's place, so the task has only the one worker to run it.
-    parallel_for(0, 1,
-                 [&](int) {
-                   for_each_thread([](std::size_t, std::size_t) {});
-                   submit([&] { done = true; });
-                   while (!done) for_each_thread([](std::size_t, std::size_t) {});
-                 },
-                 {.schedule = schedule::fixed});
-  });
-  EXPECT_GE(workers.stats().tasks, 2U);
-}
-
-TEST(Progress, NothingWaitsForWorkersThatAreBusy) {
+TEST(Wait, NeverNeedsWorkersThatAreBusy) {
   pool workers{4};
   const busy_workers busy(workers);
-  for (const auto& wait : ways_to_wait()) workers.run([&] { wait([] {}); });
-}
-
-// The first costly item stands for a very long one: it ends when others have run half of the rest.
-void share_costly_items(int begin, int end, const work& on_first) {
-  std::atomic<int> started{0};
-  countdown half((end - begin) / 2);
-  parallel_for(0, 1'000'000, [&](int i) {
-    if (i < begin || i >= end) return;
-    if (started++ != 0) return half.arrive();
-    on_first();
-    half.wait();
-  });
-}
-
-TEST(Progress, CostInTheFirstHundredthOfARangeIsShared) {
-  pool{2}.run([] { share_costly_items(0, 10'000, [] {}); });
-}
-
-TEST(Progress, CostInTheLastHundredthOfARangeIsShared) {
-  pool{2}.run([] { share_costly_items(990'000, 1'000'000, [] {}); });
-}
-
-TEST(Progress, AWorkerThatComesFreeLateJoinsALoop) {
-  pool workers{2};
-  busy_workers busy(workers);
-  workers.run([&] { share_costly_items(400'000, 410'000, [&] { busy.release(); }); });
-}
-
-// A slice goes to its own thread only if that is idle, which can be told only of a new pool.
-TEST(Progress, AFixedLoopGivesSlicesToIdleThreadsInOrder) {
-  for (int round = 0; round < 20; ++round) {
-    pool workers{4};
-    ASSERT_TRUE(workers.try_start());
-    wait_until_parked(workers);
-    std::array<std::optional<std::size_t>, 4> owners;
-    countdown meeting(owners.size());
-    const auto slice = [&](std::size_t begin, std::size_t) {
-      owners[begin / 10] = current_worker();
-      meeting.arrive_and_wait();
+  for (const auto& wait : ways_to_wait()) {
+    std::atomic<int> pieces{0};
+    const auto piece = [&, caller = std::this_thread::get_id()] {
+      EXPECT_EQ(std::this_thread::get_id(), caller);
+      ++pieces;
     };
-    workers.run([&] {
-      parallel_for_slices(0, 40U, slice, {.schedule = schedule::fixed});
-      EXPECT_EQ(owners, (decltype(owners){current_worker(), 0U, 1U, 2U}));
-    });
+    workers.run([&] { wait(piece); });
+    EXPECT_GT(pieces, 0);
   }
 }
 
-// ---- The floating-point mode.
-
-// Checks `holds` in work that other threads are made to run.
-void expect_on_workers(const std::function<bool()>& holds) {
-  const auto check = [&] { EXPECT_TRUE(holds()); };
-  join_apart(check, [&] { join_apart(check, check); });
-  for_each_thread([&](std::size_t, std::size_t) { check(); });
-
-  countdown meeting(2);
-  const auto meet = [&](auto...) { check(), meeting.arrive_and_wait(); };
-  parallel_for(0, 2, meet, {.schedule = schedule::fixed});
-
-  countdown started(2);
-  task_group group;
-  group.spawn([&] { check(), started.arrive(); });
-  auto result = submit([&] { check(), started.arrive(); });
-  started.wait();
-  result.get();
+TEST(Blocking, PassesResultsAndErrorsInsideOrOutsideAPool) {
+  const auto check = [] {
+    EXPECT_EQ(blocking(std::this_thread::get_id), std::this_thread::get_id());
+    EXPECT_EQ(code_of([] { blocking([] { throw failure{1}; }); }), 1);
+    EXPECT_EQ(blocking([] { return blocking([] { return fibonacci(10); }); }), 55);
+  };
+  check();
+  pool{1}.submit(check);
 }
 
-TEST(FloatMode, WorkRoundsAsItsCallerDid) {
-  pool{3}.run([] {
-    for (const int mode : {FE_UPWARD, FE_TOWARDZERO, FE_DOWNWARD, FE_TONEAREST}) {
-      std::fesetround(mode);
-      expect_on_workers([mode] {
-        const volatile float tiny = 1e-30F;
-        const volatile float sum = 1 + tiny;
-        return std::fegetround() == mode && (sum > 1) == (mode == FE_UPWARD);
-      });
-    }
-  });
-}
-
-TEST(FloatMode, ATaskThatAWaiterRunsHasItsOwnModeAndLeavesTheWaiters) {
+TEST(Blocking, LendsThePlaceOfAWorkerOrOfACaller) {
   pool workers{1};
-  const busy_workers busy(workers);
-  std::fesetround(FE_UPWARD);
-  auto result = workers.submit([] { return std::fegetround(); });
-  std::fesetround(FE_TONEAREST);
-  EXPECT_EQ(result.get(), FE_UPWARD);
-  EXPECT_EQ(std::fegetround(), FE_TONEAREST);
+  const auto await_child = [] {
+    std::future<int> child = submit([] { return 42; });
+    EXPECT_EQ(blocking([&] { return child.get(); }), 42);
+  };
+  workers.submit(await_child);
+  workers.wait_idle();
+  workers.run([&] { join(await_child, [] {}); });
 }
 
-#if defined(__SSE2__)
-TEST(FloatMode, WorkFlushesToZeroAsItsCallerDid) {
-  pool{3}.run([] {
-    for (const bool flushes : {false, true, false}) {
-      _MM_SET_FLUSH_ZERO_MODE(flushes ? _MM_FLUSH_ZERO_ON : _MM_FLUSH_ZERO_OFF);
-      expect_on_workers([flushes] {
-        const volatile float tiny = 1e-20F;
-        const volatile float product = tiny * tiny;
-        return (product == 0) == flushes;
-      });
-    }
-  });
+TEST(Blocking, LetsTheOtherBranchOfItsJoinRun) {
+  countdown other;
+  const auto left = [&] { return blocking([&] { other.wait(); }), std::this_thread::get_id(); };
+  const auto right = [&] { return other.arrive(), std::this_thread::get_id(); };
+  const auto [blocked, spare] = pool{1}.run([&] { return join(left, right); });
+  EXPECT_EQ(blocked, std::this_thread::get_id());
+  EXPECT_NE(spare, blocked);
 }
-#endif
 
 }  // namespace
 }  // namespace filch::test

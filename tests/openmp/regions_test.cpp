@@ -1,4 +1,5 @@
 // Regions, worksharing and locks.
+#include <algorithm>
 #include <climits>
 #include <numeric>
 
@@ -91,8 +92,14 @@ TEST_P(Regions, EveryScheduleRunsEachIterationOnceAndKeepsTheLast) {
 TEST_P(Regions, ADynamicLoopLeavesNothingBehindAnIterationThatWaits) {
   if (members == 1) return;
   countdown others(19'999);
+  std::vector<int> runners(20'000, -1);
 #pragma omp parallel for schedule(dynamic)
-  for (int i = 0; i < 20'000; ++i) i == 0 ? others.wait() : others.arrive();
+  for (int i = 0; i < 20'000; ++i) {
+    runners[static_cast<std::size_t>(i)] = omp_get_thread_num();
+    i == 0 ? others.wait() : others.arrive();
+  }
+  EXPECT_EQ(std::ranges::count(runners, -1), 0);
+  EXPECT_EQ(std::ranges::count(runners, runners[0]), 1);
 }
 
 TEST_P(Regions, LoopsReachTheEndsOfTheirTypes) {

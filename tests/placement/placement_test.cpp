@@ -128,17 +128,6 @@ TEST_F(Placement, TheDefaultSizeSaysWhatDecidedIt) {
   EXPECT_EQ(pool{placed({.pin = true})}.size(), 1U);
 }
 
-TEST(Stats, CountWhatIsQueuedNow) {
-  pool one{1};
-  busy_workers busy(one);
-  const std::array tasks{one.submit([] {}), one.submit([] {})};
-  EXPECT_EQ(one.stats().queued, 2U);
-  one.run([&] { join([&] { EXPECT_EQ(one.stats().queued, 3U); }, [] {}); });
-  busy.release();
-  one.wait_idle();
-  EXPECT_EQ(one.stats().queued, 0U);
-}
-
 TEST_F(Placement, AWaiterFromOutsideNeverRunsTheTask) {
   pool workers{placed({.cpus = {real_[0]}})};
   for (int round = 0; round < 200; ++round) {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cfenv>
+#include <future>
 #include <string>
 #include <thread>
 #include <vector>
@@ -24,14 +25,22 @@ bool run_on_thread(std::size_t stack_size, Body body) {
   return thread.has_value();
 }
 
-TEST(Parking, DoesNotSleepOnAChangedWord) {
+// Whether a wait on a word that holds 1 returns with no wake. If it has not after a minute, this
+// wakes it, so that the test fails and does not hang.
+bool returns_unwoken(std::uint32_t expected, nanoseconds timeout) {
   word value{1};
-  futex_wait(value, 0, no_limit);
+  auto sleeper = std::async(std::launch::async, [&] { futex_wait(value, expected, timeout); });
+  if (sleeper.wait_for(std::chrono::minutes(1)) == std::future_status::ready) return true;
+  futex_wake_all(value);
+  return false;
 }
 
+TEST(Parking, DoesNotSleepOnAChangedWord) { EXPECT_TRUE(returns_unwoken(0, no_limit)); }
+
 TEST(Parking, EndsAtAnyShortTimeout) {
-  word value{0};
-  for (const nanoseconds timeout : {-1, 0, 1, 999'999, 1'000'001}) futex_wait(value, 0, timeout);
+  for (const nanoseconds timeout : {-1, 0, 1, 999'999, 1'000'001}) {
+    ASSERT_TRUE(returns_unwoken(1, timeout)) << timeout;
+  }
 }
 
 // A timeout that overflowed would return at once, and the count would run into thousands.
@@ -53,19 +62,23 @@ TEST(Parking, SleepsThroughTheLongestTimeouts) {
 TEST(Parking, LosesNoWakeAmongSeveralSleepers) {
   constexpr std::uint32_t players = 4;
   word turn{0};
+  std::vector<std::uint32_t> played;  // plain, so that only the word orders the players
   std::vector<std::thread> threads;
   threads.reserve(players);
   for (std::uint32_t me = 0; me < players; ++me) {
-    threads.emplace_back([&turn, me] {
+    threads.emplace_back([&, me] {
       for (std::uint32_t mine = me; mine < 4000; mine += players) {
         for (auto now = turn.load(); now != mine; now = turn.load())
           futex_wait(turn, now, no_limit);
+        played.push_back(me);
         turn.store(mine + 1);
         futex_wake_all(turn);
       }
     });
   }
   for (std::thread& each : threads) each.join();
+  ASSERT_EQ(played.size(), 4000U);
+  for (std::size_t i = 0; i < played.size(); ++i) ASSERT_EQ(played[i], i % players);
 }
 
 TEST(HeavyFence, OrdersAThreadThatHasOnlyALightOne) {

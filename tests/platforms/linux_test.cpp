@@ -1,4 +1,4 @@
-// The Linux back end when the kernel changes its answer, and the odd corners of cgroup files.
+// The Linux back end when the kernel changes its answer.
 #include <gtest/gtest.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -9,14 +9,9 @@
 
 #include <array>
 #include <cerrno>
-#include <filesystem>
-#include <fstream>
-#include <locale>
-#include <string>
 
 #include "fence_check.hpp"
 #include "filch/filch.hpp"
-#include "platform/cgroup.hpp"
 #include "platform/platform.hpp"
 
 namespace filch::detail {
@@ -81,48 +76,12 @@ TEST_F(LateRefusal, LeavesNoForkHiddenBehindALongLeaf) {
     step = 2;
     await(3);
   };
-  const auto inner = [&] { join(leaf, [&] { step = 3; }); };
+  std::thread::id thief;
+  const auto inner = [&] { join(leaf, [&] { thief = std::this_thread::get_id(), step = 3; }); };
   two.run([&] {
     join([&] { await(1), join([&] { join(inner, [] {}); }, [] {}); }, [&] { step = 1, await(2); });
   });
-}
-
-class CgroupCorners : public testing::Test {
- protected:
-  void TearDown() override { std::filesystem::remove_all(root_); }
-
-  void write(const std::string& path, const std::string& text) const {
-    std::filesystem::create_directories(std::filesystem::path(root_ + path).parent_path());
-    std::ofstream(root_ + path) << text << '\n';
-  }
-
-  std::optional<std::size_t> limit(const std::string& group, const std::string& subtree) const {
-    write("/proc/self/cgroup", "0::" + group);
-    write("/proc/self/mountinfo", "30 20 0:26 " + subtree + " /cg rw - cgroup2 cgroup2 rw");
-    return platform::cgroup_cpu_limit(root_);
-  }
-
- private:
-  std::string root_ = testing::TempDir() + "filch-cgroup-corners-" + std::to_string(getpid());
-};
-
-TEST_F(CgroupCorners, AGroupOutsideTheNamespaceHasNoQuotaInsideIt) {
-  write("/cg/cpu.max", "100000 100000");
-  EXPECT_EQ(limit("/../other", "/"), std::nullopt);
-  EXPECT_EQ(limit("/..", "/"), std::nullopt);
-  EXPECT_EQ(limit("/..dots", "/"), 1U);
-  EXPECT_EQ(limit("/../other", "/.."), 1U);
-}
-
-TEST_F(CgroupCorners, TheGlobalLocaleDoesNotChangeAQuota) {
-  struct spaced_thousands : std::numpunct<char> {
-    char do_thousands_sep() const override { return ' '; }
-    std::string do_grouping() const override { return "\3"; }
-  };
-  write("/cg/cpu.max", "250000 100000");
-  const std::locale usual = std::locale::global({std::locale::classic(), new spaced_thousands});
-  EXPECT_EQ(limit("/", "/"), 3U);
-  std::locale::global(usual);
+  EXPECT_NE(thief, std::this_thread::get_id());
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
 # These need a real Linux process. Under an emulator, leave them out with `ctest -LE process`.
 filch_add_test(process_test
-  SOURCES bounded_process_test.cpp lifetime_test.cpp resource_test.cpp spent_test.cpp
-          system_test.cpp thread_traits_test.cpp
+  SOURCES bounded_process_test.cpp default_size_test.cpp exit_test.cpp fork_test.cpp memory_test.cpp
+          plugin_test.cpp refusal_test.cpp spent_test.cpp system_calls_test.cpp
+          thread_traits_test.cpp threads_test.cpp
   LIBRARIES filch_test_faults
   LABEL process)
 target_include_directories(process_test PRIVATE ${PROJECT_SOURCE_DIR}/src)

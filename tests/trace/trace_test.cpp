@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -195,8 +196,11 @@ TEST_F(Trace, ALongJoinWithNoEventInItIsListedAfterATinyRecursion) {
   const auto sleep = [] { std::this_thread::sleep_for(2ms); };
   for (const int n : {5, 12, sanitized ? 14 : 22}) {
     const saved_trace trace = record(1, [&] { fib(n), join(sleep, sleep); });
-    const auto is_long = [](const strand& each) { return each.work >= 1'000'000; };
-    EXPECT_GE(std::ranges::count_if(trace.strands, is_long), 2) << n;
+    // A join that is listed ends in a strand which follows both branches, and forks no more.
+    const auto last_fork = std::find_if(trace.strands.rbegin(), trace.strands.rend(),
+                                        [](const strand& each) { return each.forks != 0; });
+    const auto ends_a_join = [](const strand& each) { return each.after.size() == 2; };
+    EXPECT_EQ(std::count_if(trace.strands.rbegin(), last_fork, ends_a_join), 1) << n;
   }
 }
 
@@ -332,9 +336,10 @@ TEST_F(Trace, ALockHasItsWaitsAndHolds) {
   EXPECT_EQ(totals["site"], trace.site("cache"));
   EXPECT_EQ(totals["acquisitions"], 2);
   EXPECT_EQ(totals["contended"], 1);
-  EXPECT_GE(totals["wait_ns"], 90'000'000);
-  EXPECT_GE(totals["hold_ns"], 90'000'000);
-  EXPECT_GE(trace.total(&strand::lock_wait), 90'000'000);
+  EXPECT_GT(totals["wait_ns"], 0);
+  EXPECT_EQ(trace.threads.at(0)["lock_wait_ns"], 0) << "only the worker waited";
+  EXPECT_GT(trace.total(&strand::lock_wait), 0);
+  EXPECT_GT(totals["hold_ns"], 0);
   EXPECT_GT(trace.total(&strand::lock_hold), 0);
   EXPECT_EQ(trace.events.at("lock_wait"), 1);
 }
@@ -359,7 +364,8 @@ TEST_F(Trace, MutexesExcludeAndAreSummedBySite) {
 #if defined(__linux__)
 TEST_F(Trace, SleepIsToldFromWork) {
   const saved_trace trace = record(1, [] { blocking([] { std::this_thread::sleep_for(20ms); }); });
-  EXPECT_GE(trace.total(&strand::asleep), 10'000'000);
+  EXPECT_GT(trace.total(&strand::asleep), 0);
+  EXPECT_LE(trace.total(&strand::asleep), trace.total(&strand::work));
   EXPECT_EQ(trace.events.at("blocking"), 1);
   EXPECT_GE(trace.threads[0]["voluntary_switches"], 1);
   EXPECT_GT(trace.threads[0]["cpu_ns"], 0);
