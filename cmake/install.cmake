@@ -7,6 +7,7 @@ set(filch_package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/filch")
 install(TARGETS filch EXPORT filch-targets)
 install(DIRECTORY include/filch TYPE INCLUDE)
 install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/filch" RENAME copyright)
+install(FILES tools/filch-gdb.py DESTINATION "${CMAKE_INSTALL_DATADIR}/filch")
 install(EXPORT filch-targets NAMESPACE filch:: DESTINATION "${filch_package_dir}")
 
 # A static library leaves it to its users to link what it needs.

@@ -1,12 +1,15 @@
 """Adds the command filch-origin to gdb. docs/how-to/debugging.md shows its use.
 
-The job that stands for a branch of a join, or for a share of a loop, is a local variable of the
-thread that forked it. So the stack that holds the job's address tells which thread that was.
+What describes a branch of a join, or a loop, is a local variable of the thread that made the call.
+So the stack that holds that variable tells which thread it was.
 """
 
 from collections.abc import Iterator
 
 import gdb
+
+# The headers' templates take these by reference, so the program's own debug information has them.
+DESCRIPTIONS = {"filch::detail::job", "filch::detail::loop_spec"}
 
 
 def frames_from(frame: gdb.Frame | None) -> Iterator[gdb.Frame]:
@@ -15,8 +18,8 @@ def frames_from(frame: gdb.Frame | None) -> Iterator[gdb.Frame]:
         frame = frame.older()
 
 
-def job_addresses(frame: gdb.Frame) -> Iterator[int]:
-    """The addresses of the jobs that were passed to this frame's function."""
+def descriptions(frame: gdb.Frame) -> Iterator[int]:
+    """The addresses of the descriptions that were passed to this frame's function."""
     try:
         block: gdb.Block | None = frame.block()
     except RuntimeError:  # The frame has no debug information.
@@ -24,10 +27,14 @@ def job_addresses(frame: gdb.Frame) -> Iterator[int]:
     while block is not None and block.function is None:
         block = block.superblock
     for symbol in block or ():
-        if symbol.is_argument and str(symbol.type) == "filch::detail::job &":
-            value = symbol.value(frame)
-            if not value.is_optimized_out:
-                yield int(value.referenced_value().address)
+        kind = symbol.type
+        if not symbol.is_argument or kind is None or kind.code != gdb.TYPE_CODE_REF:
+            continue
+        value = symbol.value(frame)
+        if kind.target().tag not in DESCRIPTIONS or value.is_optimized_out:
+            continue
+        if (address := value.referenced_value().address) is not None:
+            yield int(address)
 
 
 def frame_holding(address: int, thread: gdb.InferiorThread) -> gdb.Frame | None:
@@ -40,10 +47,21 @@ def frame_holding(address: int, thread: gdb.InferiorThread) -> gdb.Frame | None:
     return None
 
 
-class Origin(gdb.Command):
-    """Select the thread and the frame that forked the work in the selected frame.
+def is_in_filch(frame: gdb.Frame) -> bool:
+    """gdb does not qualify the name of a lambda, so the file is needed too."""
+    source = frame.find_sal().symtab
+    in_header = source is not None and "include/filch/" in source.filename
+    return in_header or (frame.name() or "").startswith("filch::")
 
-    It follows a branch of a join or a share of a loop. Repeat it to follow a chain of steals.
+
+def caller_of_filch(frame: gdb.Frame) -> gdb.Frame:
+    return next((outer for outer in frames_from(frame) if not is_in_filch(outer)), frame)
+
+
+class Origin(gdb.Command):
+    """Go to the join or loop, on another thread, that the selected frame is working for.
+
+    Repeat it to follow a chain of steals.
     """
 
     def __init__(self) -> None:
@@ -55,16 +73,18 @@ class Origin(gdb.Command):
             raise gdb.GdbError("The program is not running.")
         start = gdb.selected_frame()
         others = [thread for thread in thief.inferior.threads() if thread != thief]
-        for address in [job for frame in frames_from(start) for job in job_addresses(frame)]:
+        for address in [found for frame in frames_from(start) for found in descriptions(frame)]:
             for thread in others:
                 if frame := frame_holding(address, thread):
-                    frame.select()
-                    print(f'Forked by thread {thread.num} "{thread.name}", frame {frame.level()}.')
+                    caller_of_filch(frame).select()
+                    print(f'This work came from thread {thread.num} "{thread.name}":')
+                    gdb.execute("frame")
                     return
         thief.switch()
         start.select()
         raise gdb.GdbError(
-            "No stolen branch or loop share is on this stack, or its debug information is missing."
+            "No join or loop of another thread is on this stack, or its debug information is"
+            " missing. Build the program with -g, and without optimization."
         )
 
 

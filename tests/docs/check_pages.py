@@ -15,7 +15,10 @@ BUILT_IN = {
     "cpp": PAGES,  # extract.cmake
     "c": ["docs/how-to/c.md"],  # tests/c/CMakeLists.txt
     "c++": ["docs/how-to/mpi.md"],  # tests/mpi/run_manual
-    "cmake": ["docs/how-to/mpi.md", "docs/getting-started/install.md"],  # the same, and tests/install/consumer
+    "cmake": [
+        "docs/how-to/mpi.md",  # tests/mpi/run_manual
+        "docs/getting-started/install.md",  # tests/install/consumer
+    ],
     "rust": ["docs/how-to/rust.md"],  # rust/src/lib.rs
     "toml": ["docs/how-to/rayon.md"],  # rust/check
 }
