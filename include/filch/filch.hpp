@@ -1,6 +1,7 @@
 // All of filch.
 #pragma once
 
+#include "filch/adaptors.hpp"
 #include "filch/algorithm.hpp"
 #include "filch/barrier.hpp"
 #include "filch/blocking.hpp"
@@ -14,6 +15,8 @@
 #include "filch/mutex.hpp"
 #include "filch/parallel_fold.hpp"
 #include "filch/parallel_for.hpp"
+#include "filch/parallel_for_3d.hpp"
+#include "filch/parallel_range.hpp"
 #include "filch/parallel_reduce.hpp"
 #include "filch/pipeline.hpp"
 #include "filch/placement.hpp"

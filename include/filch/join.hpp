@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "filch/detail/boxed.hpp"
 #include "filch/detail/fork_stack.hpp"
 #include "filch/detail/function_ref.hpp"
 #include "filch/detail/outcome.hpp"
@@ -98,6 +99,18 @@ FILCH_NOINLINE both<A, B> fork_join(A left, B right) {
   return {detail::call(std::forward<B>(forked.callable)), std::forward<value_of<A>>(first)};
 }
 
+// The same branch, with its result boxed if that is large.
+template <class F>
+decltype(auto) boxing(F&& callable) {
+  if constexpr (large<value_of<F>>) {
+    return [&callable] {
+      return detail::hold<value_of<F>>([&] { return std::forward<F>(callable)(); });
+    };
+  } else {
+    return std::forward<F>(callable);
+  }
+}
+
 }  // namespace detail
 
 /// Runs the branches, in parallel if a worker is free, and returns a tuple of their results. A
@@ -110,7 +123,16 @@ FILCH_INLINE auto join(A&& first, B&& second, Rest&&... rest)
     -> std::tuple<detail::value_of<A>, detail::value_of<B>, detail::value_of<Rest>...> {
   using left = detail::value_of<A>;
   detail::refuse_coroutine<left>();
-  if constexpr (sizeof...(Rest) == 0) {
+  if constexpr (detail::large<left> || detail::large<detail::value_of<B>> ||
+                (detail::large<detail::value_of<Rest>> || ...)) {
+    const auto unbox = []<class... Held>(Held&&... results) {
+      return std::tuple<left, detail::value_of<B>, detail::value_of<Rest>...>(
+          detail::contents(std::forward<Held>(results))...);
+    };
+    return std::apply(unbox, filch::join(detail::boxing(std::forward<A>(first)),
+                                         detail::boxing(std::forward<B>(second)),
+                                         detail::boxing(std::forward<Rest>(rest))...));
+  } else if constexpr (sizeof...(Rest) == 0) {
     detail::refuse_coroutine<detail::value_of<B>>();
     auto results = detail::fork_join<detail::branch<A>, detail::branch<B>>(std::forward<A>(first),
                                                                            std::forward<B>(second));

@@ -6,22 +6,35 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <utility>
 #include <vector>
 
 #include "filch/detail/block_scan.hpp"
+#include "filch/detail/range_faults.hpp"
 #include "filch/detail/ranges.hpp"
 
 namespace filch {
+namespace detail {
+
+template <class Range, class Out, class Predicate>
+auto find_copy_fault() {
+  if constexpr (no_fault<decltype(find_predicate_fault<Range, Predicate>())>) {
+    return find_output_fault<Out, std::ranges::range_reference_t<Range>>();
+  } else {
+    return find_predicate_fault<Range, Predicate>();
+  }
+}
+
+}  // namespace detail
 
 /// Copies to `out`, in their order, the elements that `keep` accepts, and returns the end of the
 /// output. `keep` is called once for each element. The output must not overlap the range.
 template <detail::finite_forward_range Range,
           detail::output_for<std::ranges::range_reference_t<Range>> Out,
           detail::element_predicate<Range> Predicate>
-Out parallel_copy_if(Range&& range, Out out, Predicate&& keep, const loop_options& options = {},
-                     detail::source_line where = detail::source_line::here()) {
+Out parallel_copy_if(
+    Range&& range, Out out, Predicate&& keep, const loop_options& options = {},
+    detail::body_line<Predicate, std::ranges::range_reference_t<Range>&> where = {}) {
   const detail::numbered<Range> input(range);
   const detail::by_offset<Out> output{std::move(out)};
   const detail::block_scan blocks(input.size(), options, where);
@@ -40,7 +53,7 @@ Out parallel_copy_if(Range&& range, Out out, Predicate&& keep, const loop_option
     }
     return kept;
   };
-  const auto copy = [&](std::uint64_t begin, std::uint64_t end, std::optional<std::uint64_t> at) {
+  const auto copy = [&](std::uint64_t begin, std::uint64_t end, const std::uint64_t* at) {
     const auto in = input.elements();
     const verdict* next = verdicts.data() + begin % blocks.window();
     Out to = output.position(*at);
@@ -59,7 +72,18 @@ Out parallel_copy_if(Range&& range, Out out, Predicate&& keep, const loop_option
     }
   };
   const std::plus<> add;
-  return output.position(*blocks.run<std::uint64_t>(0, choose, add, copy));
+  std::uint64_t copied = 0;
+  blocks.run(&copied, choose, add, copy);
+  return output.position(copied);
+}
+
+// Wrong calls end here, and get one sentence from the compiler.
+
+template <class Range, class Out, class Predicate, class Options = loop_options,
+          class Why = decltype(detail::find_copy_fault<Range, Out, Predicate>())>
+detail::refused<Why, Out> parallel_copy_if(Range&&, Out, Predicate&&, const Options& = {},
+                                           detail::refusal<Why> = {}) {
+  detail::refuse<Why, Predicate>();
 }
 
 }  // namespace filch

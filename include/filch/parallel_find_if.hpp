@@ -6,18 +6,32 @@
 #include <cstdint>
 #include <functional>
 
+#include "filch/detail/range_faults.hpp"
 #include "filch/detail/ranges.hpp"
 #include "filch/detail/seam.hpp"
 #include "filch/parallel_for.hpp"
 
 namespace filch {
+namespace detail {
+
+// What the fallback returns, so that the caller's next line raises no second error.
+template <class Range>
+decltype(auto) begin_if_any(Range& range) {
+  if constexpr (std::ranges::range<Range>) {
+    return std::ranges::begin(range);
+  } else {
+    return range;
+  }
+}
+
+}  // namespace detail
 
 /// The first element that `matches` accepts, or the end of the range. `matches` is called at most
 /// once for each element, and may be called on some that lie past the first match.
 template <detail::finite_forward_range Range, detail::element_predicate<Range> Predicate>
 [[nodiscard]] std::ranges::borrowed_iterator_t<Range> parallel_find_if(
     Range&& range, Predicate&& matches, const loop_options& options = {},
-    detail::source_line where = detail::source_line::here()) {
+    detail::body_line<Predicate, std::ranges::range_reference_t<Range>&> where = {}) {
   const detail::numbered<Range> input(range);
   const std::uint64_t size = input.size();
   // Relaxed: inside a loop it only saves work, and the loop's end orders its last value.
@@ -48,6 +62,15 @@ template <detail::finite_forward_range Range, detail::element_predicate<Range> P
     searched += stretch;
   } while (searched < found.load(detail::relaxed));
   return input.elements().position(found.load(detail::relaxed));
+}
+
+// Wrong calls end here, and get one sentence from the compiler.
+
+template <class Range, class Predicate, class Options = loop_options,
+          class Why = decltype(detail::find_predicate_fault<Range, Predicate>())>
+detail::refused<Why, decltype(detail::begin_if_any(std::declval<Range&>()))> parallel_find_if(
+    Range&&, Predicate&&, const Options& = {}, detail::refusal<Why> = {}) {
+  detail::refuse<Why, Predicate>();
 }
 
 }  // namespace filch

@@ -15,6 +15,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "filch/detail/boxed.hpp"
 #include "filch/detail/loop.hpp"
 #include "filch/detail/refusals.hpp"
 #include "filch/detail/task.hpp"
@@ -66,30 +67,33 @@ void with_results(std::size_t count, function_ref<std::byte*, std::size_t> use) 
 
 template <body_takes takes, class Index, class T, class Body, class Combine>
 struct reduce_loop : loop_spec {
-  using result = std::optional<T>;
+  using value = held<T>;
+  using result = std::optional<value>;
 
-  T combined(T left, T right) const {
-    return static_cast<T>(combine(std::move(left), std::move(right)));
+  value combined(value left, value right) const {
+    return detail::hold<T>(combine, detail::contents(std::move(left)),
+                           detail::contents(std::move(right)));
   }
 
-  T leaf(std::uint64_t unit) const {
+  value leaf(std::uint64_t unit) const {
     Index i = range[unit * grain];
     const Index last = range[offset_of(unit + 1)];
+    auto& local = detail::for_this_thread(body);
     if constexpr (takes == body_takes::slices) {
       refuse_truncation<T, std::invoke_result_t<Body&, Index, Index>>();
-      return static_cast<T>(body(Index{i}, Index{last}));
+      return detail::hold<T>(local, Index{i}, Index{last});
     } else {
       refuse_truncation<T, std::invoke_result_t<Body&, Index>>();
-      auto total = static_cast<T>(body(Index{i}));
-      for (++i; i < last; ++i) total = combined(std::move(total), static_cast<T>(body(Index{i})));
+      value total = detail::hold<T>(local, Index{i});
+      for (++i; i < last; ++i) total = combined(std::move(total), detail::hold<T>(local, Index{i}));
       return total;
     }
   }
 
-  T subtree(std::uint64_t begin, std::uint64_t end) const {
+  value subtree(std::uint64_t begin, std::uint64_t end) const {
     if (end - begin == 1) return leaf(begin);
     const std::uint64_t middle = midpoint(begin, end);
-    T left = middle - begin == 1 ? leaf(begin) : subtree(begin, middle);
+    value left = middle - begin == 1 ? leaf(begin) : subtree(begin, middle);
     return combined(std::move(left), end - middle == 1 ? leaf(middle) : subtree(middle, end));
   }
 
@@ -98,7 +102,7 @@ struct reduce_loop : loop_spec {
   }
 
   static void merge(const loop_spec& self, void* left, void* right) {
-    T& total = **static_cast<result*>(left);
+    value& total = **static_cast<result*>(left);
     total = static_cast<const reduce_loop&>(self).combined(
         std::move(total), std::move(**static_cast<result*>(right)));
   }
@@ -131,19 +135,77 @@ loop_report reduce_range(Begin begin, End end, T& total, Body& body, Combine& co
   typename typed::result whole;
   const loop_report report = detail::run_loop(spec, options, site, &whole);
   if (report.outcome == status::done && whole) {
-    total = spec.combined(std::move(total), std::move(*whole));
+    total = detail::contents(
+        detail::hold<T>(combine, std::move(total), detail::contents(std::move(*whole))));
   }
   return report;
 }
+
+template <class Begin, class End, class T, class Map, class Combine>
+using reduce_line = checked_line<check_reduction<T, Map, Combine, std::common_type_t<Begin, End>>>;
+
+template <class Begin, class End, class T, class Slice, class Combine>
+using reduce_slices_line =
+    checked_line<check_reduction<T, Slice, Combine, std::common_type_t<Begin, End>,
+                                 std::common_type_t<Begin, End>>>;
+
+FILCH_FAULT(bad_total, "the initial value must be of a type that can be moved and assigned");
+FILCH_FAULT(bad_value,
+            "the callable must return a value that converts to the type of the initial value");
+FILCH_FAULT(
+    bad_combine,
+    "the operation must take two totals and return their combination, as std::plus<>{} does");
+FILCH_FAULT(missing_combine,
+            "a reduction takes two bounds, an initial value, a body, and an operation such as "
+            "std::plus<>{}");
+
+template <class From, class To>
+concept casts_to = requires(From (&make)()) { static_cast<To>(make()); };
+
+// For a total of type T, of values of type `Value`.
+template <class T, class Value, class Combine>
+auto find_total_fault() {
+  if constexpr (!std::movable<T>) {
+    return bad_total();
+  } else if constexpr (!casts_to<Value, T>) {
+    return bad_value();
+  } else if constexpr (!std::invocable<Combine&, T, T>) {
+    return bad_combine();
+  } else if constexpr (!casts_to<std::invoke_result_t<Combine&, T, T>, T>) {
+    return bad_combine();
+  }
+}
+
+template <body_takes takes, class Begin, class End, class T, class Body, class Combine>
+auto find_reduction_fault() {
+  using of_loop = decltype(find_loop_fault<takes, Begin, End, Body>());
+  if constexpr (is_options<Combine> || is_options<Body>) {
+    return;
+  } else if constexpr (!no_fault<of_loop>) {
+    return of_loop();
+  } else {
+    using index = std::common_type_t<Begin, End>;
+    using call = std::conditional_t<takes == body_takes::items, std::invoke_result<Body&, index>,
+                                    std::invoke_result<Body&, index, index>>;
+    return find_total_fault<T, typename call::type, Combine>();
+  }
+}
+
+template <class... Types>
+using reduce_fault = decltype(find_reduction_fault<body_takes::items, Types...>());
+
+template <class... Types>
+using reduce_slices_fault = decltype(find_reduction_fault<body_takes::slices, Types...>());
 
 }  // namespace detail
 
 /// Combines `initial` and `map(i)` for each i from `begin` up to `end`, all as values of type T.
 template <integer Begin, integer End, std::movable T, item_body<Begin, End> Map,
           std::invocable<T, T> Combine>
+  requires detail::no_fault<detail::reduce_fault<Begin, End, T, Map, Combine>>
 [[nodiscard]] T parallel_reduce(Begin begin, End end, T initial, Map&& map, Combine&& combine,
                                 const loop_options& options = {},
-                                detail::source_line where = detail::source_line::here()) {
+                                detail::reduce_line<Begin, End, T, Map, Combine> where = {}) {
   detail::reduce_range<detail::body_takes::items>(begin, end, initial, map, combine, options, where)
       .check();
   return initial;
@@ -152,9 +214,11 @@ template <integer Begin, integer End, std::movable T, item_body<Begin, End> Map,
 /// Combines `initial` and `slice(first, last)` for each leaf of the range.
 template <integer Begin, integer End, std::movable T, slice_body<Begin, End> Slice,
           std::invocable<T, T> Combine>
-[[nodiscard]] T parallel_reduce_slices(Begin begin, End end, T initial, Slice&& slice,
-                                       Combine&& combine, const loop_options& options = {},
-                                       detail::source_line where = detail::source_line::here()) {
+  requires detail::no_fault<detail::reduce_slices_fault<Begin, End, T, Slice, Combine>>
+[[nodiscard]] T parallel_reduce_slices(
+    Begin begin, End end, T initial, Slice&& slice, Combine&& combine,
+    const loop_options& options = {},
+    detail::reduce_slices_line<Begin, End, T, Slice, Combine> where = {}) {
   detail::reduce_range<detail::body_takes::slices>(begin, end, initial, slice, combine, options,
                                                    where)
       .check();
@@ -164,9 +228,10 @@ template <integer Begin, integer End, std::movable T, slice_body<Begin, End> Sli
 /// The same two, returning a status. `total` holds the initial value and, if done, the result.
 template <integer Begin, integer End, std::movable T, item_body<Begin, End> Map,
           std::invocable<T, T> Combine>
-[[nodiscard]] status try_parallel_reduce(Begin begin, End end, T& total, Map&& map,
-                                         Combine&& combine, const loop_options& options = {},
-                                         detail::source_line where = detail::source_line::here()) {
+  requires detail::no_fault<detail::reduce_fault<Begin, End, T, Map, Combine>>
+[[nodiscard]] status try_parallel_reduce(
+    Begin begin, End end, T& total, Map&& map, Combine&& combine, const loop_options& options = {},
+    detail::reduce_line<Begin, End, T, Map, Combine> where = {}) {
   return detail::reduce_range<detail::body_takes::items>(begin, end, total, map, combine, options,
                                                          where)
       .outcome;
@@ -174,12 +239,47 @@ template <integer Begin, integer End, std::movable T, item_body<Begin, End> Map,
 
 template <integer Begin, integer End, std::movable T, slice_body<Begin, End> Slice,
           std::invocable<T, T> Combine>
+  requires detail::no_fault<detail::reduce_slices_fault<Begin, End, T, Slice, Combine>>
 [[nodiscard]] status try_parallel_reduce_slices(
     Begin begin, End end, T& total, Slice&& slice, Combine&& combine,
-    const loop_options& options = {}, detail::source_line where = detail::source_line::here()) {
+    const loop_options& options = {},
+    detail::reduce_slices_line<Begin, End, T, Slice, Combine> where = {}) {
   return detail::reduce_range<detail::body_takes::slices>(begin, end, total, slice, combine,
                                                           options, where)
       .outcome;
+}
+
+// Wrong calls end here, and get one sentence from the compiler.
+
+template <class Begin, class End, class T, class Map, class Combine,
+          class Why = detail::reduce_fault<Begin, End, T, Map, Combine>>
+detail::refused<Why, T> parallel_reduce(Begin, End, T, Map&&, Combine&&, const loop_options& = {},
+                                        detail::refusal<Why> = {}) {
+  detail::refuse<Why, Map>();
+}
+
+template <class Begin, class End, class T, class Map, class Combine,
+          class Why = detail::reduce_fault<Begin, End, T, Map, Combine>>
+detail::refused<Why, status> try_parallel_reduce(Begin, End, T&, Map&&, Combine&&,
+                                                 const loop_options& = {},
+                                                 detail::refusal<Why> = {}) {
+  detail::refuse<Why, Map>();
+}
+
+template <class Begin, class End, class T, class Slice, class Combine,
+          class Why = detail::reduce_slices_fault<Begin, End, T, Slice, Combine>>
+detail::refused<Why, T> parallel_reduce_slices(Begin, End, T, Slice&&, Combine&&,
+                                               const loop_options& = {},
+                                               detail::refusal<Why> = {}) {
+  detail::refuse<Why, Slice>();
+}
+
+template <class Begin, class End, class T, class Slice, class Combine,
+          class Why = detail::reduce_slices_fault<Begin, End, T, Slice, Combine>>
+detail::refused<Why, status> try_parallel_reduce_slices(Begin, End, T&, Slice&&, Combine&&,
+                                                        const loop_options& = {},
+                                                        detail::refusal<Why> = {}) {
+  detail::refuse<Why, Slice>();
 }
 
 }  // namespace filch

@@ -8,11 +8,12 @@
 #include <concepts>
 #include <cstdint>
 #include <functional>
-#include <optional>
+#include <memory>
 #include <utility>
 
 #include "filch/detail/block_scan.hpp"
 #include "filch/detail/fold.hpp"
+#include "filch/detail/range_faults.hpp"
 #include "filch/detail/ranges.hpp"
 #include "filch/detail/refusals.hpp"
 
@@ -27,8 +28,8 @@ concept scannable_as = std::constructible_from<T, std::ranges::range_reference_t
 enum class scan_kind : bool { inclusive, exclusive };
 
 template <scan_kind kind, class T, class Range, class Out, class Combine>
-Out scan(Range& range, Out out, std::optional<T> initial, Combine& combine,
-         const loop_options& options, source_line where) {
+Out scan(Range& range, Out out, T* initial, Combine& combine, const loop_options& options,
+         source_line where) {
   refuse_truncation<T, std::ranges::range_reference_t<Range>>();
   const numbered<Range> input(range);
   const by_offset<Out> output{std::move(out)};
@@ -41,16 +42,19 @@ Out scan(Range& range, Out out, std::optional<T> initial, Combine& combine,
     };
     return detail::fold<T>(begin, end, value, combine);
   };
-  const auto finish = [&](std::uint64_t i, std::uint64_t end, std::optional<T> before) {
+  const auto finish = [&](std::uint64_t i, std::uint64_t end, T* before) {
     const auto in = input.elements();
     const auto to = output;
-    T running = before ? std::move(*before) : static_cast<T>(in[i]);
-    if (!before) to[i++] = std::as_const(running);
+    const auto read = [&](std::uint64_t at) { return static_cast<T>(in[at]); };
+    held<T> running = before != nullptr ? detail::hold<T>([&] { return std::move(*before); })
+                                        : detail::hold<T>(read, i);
+    const auto write = [&](std::uint64_t at) { to[at] = std::as_const(detail::contents(running)); };
+    if (before == nullptr) write(i++);
     const auto step = [&](std::uint64_t at) {
-      auto next = static_cast<T>(in[at]);
-      if constexpr (kind == scan_kind::exclusive) to[at] = std::as_const(running);
+      held<T> next = detail::hold<T>(read, at);
+      if constexpr (kind == scan_kind::exclusive) write(at);
       running = detail::combined<T>(combine, std::move(running), std::move(next));
-      if constexpr (kind == scan_kind::inclusive) to[at] = std::as_const(running);
+      if constexpr (kind == scan_kind::inclusive) write(at);
     };
     // The input is in the cache by now, and the output is what this pass would wait for.
     constexpr std::uint64_t batch = 8;
@@ -61,20 +65,52 @@ Out scan(Range& range, Out out, std::optional<T> initial, Combine& combine,
     }
     for (; i < end; ++i) step(i);
   };
-  block_scan(input.size(), options, where).run<T>(std::move(initial), total, combine, finish);
+  block_scan(input.size(), options, where).run(initial, total, combine, finish);
   return output.position(input.size());
 }
+
+template <class T, class Range, class Out, class Combine>
+using scan_line = checked_line<
+    check_combine<T, Combine>,
+    check_width<T, Combine, std::ranges::range_value_t<Range>, std::iter_value_t<Out>>>;
+
+FILCH_FAULT(
+    bad_scan_total,
+    "a scan's total must be of a type that can be copied, and made from an element: an inclusive "
+    "scan takes the initial value after the operation, and an exclusive scan before it");
+
+// Without an initial value, T is `void`.
+template <class Range, class Out, class Combine, class T = void>
+auto find_scan_fault() {
+  if constexpr (is_options<Combine> || is_options<T>) {
+    return;
+  } else if constexpr (!finite_forward_range<Range>) {
+    return bad_range();
+  } else if constexpr (std::is_void_v<T>) {
+    return find_scan_fault<Range, Out, Combine, std::ranges::range_value_t<Range>>();
+  } else if constexpr (!std::constructible_from<T, std::ranges::range_reference_t<Range>> ||
+                       !std::copyable<T>) {
+    return bad_scan_total();
+  } else if constexpr (!output_for<Out, const T&>) {
+    return find_output_fault<Out, const T&>();
+  } else if constexpr (!combiner<Combine, T>) {
+    return bad_combine();
+  }
+}
+
+template <class... Types>
+using scan_fault = decltype(find_scan_fault<Types...>());
 
 }  // namespace detail
 
 /// Stores in `out[i]` the elements up to and including i, combined as the range's value type.
 template <detail::finite_forward_range Range, class Out, class Combine>
   requires detail::scannable_as<std::ranges::range_value_t<Range>, Range, Out, Combine>
-Out parallel_inclusive_scan(Range&& range, Out out, Combine&& combine,
-                            const loop_options& options = {},
-                            detail::source_line where = detail::source_line::here()) {
+Out parallel_inclusive_scan(
+    Range&& range, Out out, Combine&& combine, const loop_options& options = {},
+    detail::scan_line<std::ranges::range_value_t<Range>, Range, Out, Combine> where = {}) {
   return detail::scan<detail::scan_kind::inclusive, std::ranges::range_value_t<Range>>(
-      range, std::move(out), std::nullopt, combine, options, where);
+      range, std::move(out), nullptr, combine, options, where);
 }
 
 /// The same with `initial` on the left, as values of type T.
@@ -82,9 +118,9 @@ template <detail::finite_forward_range Range, class Out, class Combine,
           detail::scannable_as<Range, Out, Combine> T>
 Out parallel_inclusive_scan(Range&& range, Out out, Combine&& combine, T initial,
                             const loop_options& options = {},
-                            detail::source_line where = detail::source_line::here()) {
-  return detail::scan<detail::scan_kind::inclusive, T>(range, std::move(out), std::move(initial),
-                                                       combine, options, where);
+                            detail::scan_line<T, Range, Out, Combine> where = {}) {
+  return detail::scan<detail::scan_kind::inclusive, T>(
+      range, std::move(out), std::addressof(initial), combine, options, where);
 }
 
 /// Stores in `out[i]` `initial` and the elements before i, combined as values of type T.
@@ -92,25 +128,65 @@ template <detail::finite_forward_range Range, class Out, class Combine,
           detail::scannable_as<Range, Out, Combine> T>
 Out parallel_exclusive_scan(Range&& range, Out out, T initial, Combine&& combine,
                             const loop_options& options = {},
-                            detail::source_line where = detail::source_line::here()) {
-  return detail::scan<detail::scan_kind::exclusive, T>(range, std::move(out), std::move(initial),
-                                                       combine, options, where);
+                            detail::scan_line<T, Range, Out, Combine> where = {}) {
+  return detail::scan<detail::scan_kind::exclusive, T>(
+      range, std::move(out), std::addressof(initial), combine, options, where);
 }
 
 /// Running sums.
 template <detail::finite_forward_range Range, class Out>
   requires detail::scannable_as<std::ranges::range_value_t<Range>, Range, Out, std::plus<>>
-Out parallel_inclusive_scan(Range&& range, Out out, const loop_options& options = {},
-                            detail::source_line where = detail::source_line::here()) {
+Out parallel_inclusive_scan(
+    Range&& range, Out out, const loop_options& options = {},
+    detail::scan_line<std::ranges::range_value_t<Range>, Range, Out, std::plus<>> where = {}) {
   return filch::parallel_inclusive_scan(range, std::move(out), std::plus<>{}, options, where);
 }
 
 template <detail::finite_forward_range Range, class Out,
           detail::scannable_as<Range, Out, std::plus<>> T>
 Out parallel_exclusive_scan(Range&& range, Out out, T initial, const loop_options& options = {},
-                            detail::source_line where = detail::source_line::here()) {
-  return filch::parallel_exclusive_scan(range, std::move(out), std::move(initial), std::plus<>{},
-                                        options, where);
+                            detail::scan_line<T, Range, Out, std::plus<>> where = {}) {
+  const std::plus<> add;
+  return detail::scan<detail::scan_kind::exclusive, T>(
+      range, std::move(out), std::addressof(initial), add, options, where);
+}
+
+// Wrong calls end here, and get one sentence from the compiler.
+
+template <class Range, class Out, class Why = detail::scan_fault<Range, Out, std::plus<>>>
+detail::refused<Why, Out> parallel_inclusive_scan(Range&&, Out, const loop_options& = {},
+                                                  detail::refusal<Why> = {}) {
+  detail::refuse<Why, Out>();
+}
+
+template <class Range, class Out, class Combine,
+          class Why = detail::scan_fault<Range, Out, Combine>>
+detail::refused<Why, Out> parallel_inclusive_scan(Range&&, Out, Combine&&, const loop_options& = {},
+                                                  detail::refusal<Why> = {}) {
+  detail::refuse<Why, Combine>();
+}
+
+template <class Range, class Out, class Combine, class T,
+          class Why = detail::scan_fault<Range, Out, Combine, T>>
+detail::refused<Why, Out> parallel_inclusive_scan(Range&&, Out, Combine&&, T,
+                                                  const loop_options& = {},
+                                                  detail::refusal<Why> = {}) {
+  detail::refuse<Why, Combine>();
+}
+
+template <class Range, class Out, class T,
+          class Why = detail::scan_fault<Range, Out, std::plus<>, T>>
+detail::refused<Why, Out> parallel_exclusive_scan(Range&&, Out, T, const loop_options& = {},
+                                                  detail::refusal<Why> = {}) {
+  detail::refuse<Why, Out>();
+}
+
+template <class Range, class Out, class T, class Combine,
+          class Why = detail::scan_fault<Range, Out, Combine, T>>
+detail::refused<Why, Out> parallel_exclusive_scan(Range&&, Out, T, Combine&&,
+                                                  const loop_options& = {},
+                                                  detail::refusal<Why> = {}) {
+  detail::refuse<Why, Combine>();
 }
 
 }  // namespace filch

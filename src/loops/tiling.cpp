@@ -1,4 +1,5 @@
 #include "filch/parallel_for.hpp"
+#include "filch/parallel_for_3d.hpp"
 
 namespace filch::detail {
 
@@ -26,6 +27,22 @@ tiling::tiling(extent area, extent tile_size) noexcept {
     return;
   }
   size = columns_ * rows;
+}
+
+tiling_3d::tiling_3d(extent_3d volume, extent_3d tile_size) noexcept
+    : layer_({volume.width, volume.height}, {tile_size.width, tile_size.height}),
+      layers_({volume.depth, 1}, {tile_size.depth, 1}) {
+  if (volume.width.negative() || volume.height.negative() || volume.depth.negative()) {
+    refusal = "the volume has a negative width, height or depth";
+  } else if (layers_.refusal != nullptr) {
+    refusal = "a tile's depth must be at least 1";
+  } else if (layer_.refusal != nullptr) {
+    refusal = layer_.refusal;
+  } else if (layers_.size != 0 && layer_.size > UINT64_MAX / layers_.size) {
+    refusal = "the volume has more than 2^64 - 1 tiles";
+  } else {
+    size = layer_.size * layers_.size;
+  }
 }
 
 }  // namespace filch::detail

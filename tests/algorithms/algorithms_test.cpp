@@ -135,7 +135,7 @@ TEST(Algorithms, TakeMoveOnlyCallablesAndValues) {
   ledger book;
   {
     const auto owning = [&](auto call) {
-      return [call, entry = book.open()](auto&&... x) mutable { return call(x...); };
+      return thread_safe([call, entry = book.open()](auto&&... x) mutable { return call(x...); });
     };
     using box = std::unique_ptr<int>;
     numbers all = shuffled(500);

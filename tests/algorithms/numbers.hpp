@@ -3,8 +3,10 @@
 
 #include <gtest/gtest.h>
 
+#include <chrono>
 #include <functional>
 #include <numeric>
+#include <thread>
 #include <vector>
 
 #include "support/random_program.hpp"
@@ -23,6 +25,16 @@ inline void in_every_pool(const std::function<void()>& check) {
     pool{threads}.run(check);
   }
 }
+
+inline void in_small_and_large_pools(const std::function<void()>& check) {
+  for (const int threads : {1, 4, 16}) {
+    SCOPED_TRACE(std::to_string(threads) + " threads");
+    pool{threads}.run(check);
+  }
+}
+
+// Makes an item long enough that other threads come for the rest.
+inline void linger() { std::this_thread::sleep_for(std::chrono::microseconds(50)); }
 
 inline numbers counting(std::size_t size) {
   numbers all(size);

@@ -1,9 +1,16 @@
-// Each line that ends in a comment must fail to compile, with that message. No two use one type,
+// Each line that ends in a comment must get one error, which has those words. No two use one type,
 // since a compiler reports each instantiation once.
 #include <filch/filch.hpp>
 #include <functional>
+#include <iterator>
+#include <list>
 #include <optional>
 #include <vector>
+
+// A program may still ask whether a call is valid.
+template <class Body>
+concept can_loop = requires(Body body) { filch::parallel_for(0, 1, body); };
+static_assert(can_loop<void (*)(int)> && !can_loop<void (*)()>);
 
 template <int>
 struct tag {};
@@ -48,4 +55,73 @@ double totals(std::vector<double>& items) {
   const auto zero = [] { return 0; };
   sum += parallel_fold(0, 1, zero, [](int&, int, int) {}, add);  // not return a total
   return sum;
+}
+
+struct range {
+  range(range&, filch::split);
+  [[nodiscard]] bool empty() const;
+  [[nodiscard]] bool is_divisible() const;
+};
+
+void loops(std::vector<int>& items, range& whole, const filch::loop_options& options) {
+  using namespace filch;
+  parallel_for(0, 1, [] {});                                 // must take one index
+  parallel_for(0, 1, [](int, int) {}, options);              // must take one index
+  parallel_for(0, 1, 2, [] {}, {.grain = 1});                // must take one index
+  (void)try_parallel_for(0, 1, [] {});                       // must take one index
+  parallel_for(0, 1.5, [](int) {});                          // must be integers
+  parallel_for(items.begin(), items.end(), [](int) {});      // must be integers
+  parallel_for(0, 1, 0.5, [](int) {});                       // step of a loop
+  parallel_for_slices(0, 1, [](int) {});                     // must take the two bounds
+  parallel_for_tiles({1, 1}, {1, 1}, [](int, int) {});       // filch::tile t
+  parallel_for_tiles_3d({1, 1, 1}, {1, 1, 1}, [](tile) {});  // filch::tile_3d t
+  for_each_thread([](int) {});                               // number of threads
+  parallel_for(items, [](int) {});                           // is_divisible
+  parallel_for(whole, [](int) {}, options);                  // a piece of the range
+}
+
+int reductions(std::vector<int>& items, range& whole) {
+  using namespace filch;
+  constexpr std::plus<> add;
+  const auto same = [](int i) { return i; };
+  const auto zero = [] { return 0; };
+  const auto add_slice = [](int&, int, int) {};
+  const auto merge = [](int&, int) {};
+  int sum = parallel_reduce(0, 1, 0, [] { return 1; }, add);  // must take one index
+  sum += parallel_reduce(0, 1, 0, [](int) {}, add);           // converts to the type
+  sum += parallel_reduce(0, 1, 0, same, [](int, int) {});     // must take two totals and
+  sum += parallel_reduce(0, 1, 0, same);                      // a reduction takes two bounds
+  sum += parallel_reduce_slices(0, 1, 0, same, add);          // must take the two bounds
+  sum += parallel_reduce(items, 0, same, add);                // is_divisible
+  sum += parallel_reduce(whole, 0, same, add);                // a piece of the range
+  sum += parallel_transform_reduce(items, 0, same, add);      // the operation comes first
+  sum += parallel_fold(0, 1, 0, add_slice, merge);            // not the total itself
+  sum += parallel_fold(0, 1, zero, [](int&, int) {}, merge);  // a fold's body
+  sum += parallel_fold(0, 1, zero, add_slice, [](int&) {});   // merge must take two
+  return sum;
+}
+
+void algorithms(std::vector<int>& items, std::list<int>& list, std::vector<bool>& bits,
+                std::vector<tag<0>>& tags) {
+  using namespace filch;
+  const auto same = [](int i) { return i; };
+  const auto out = items.begin();
+  parallel_for_each(items, [] {});                      // must take one element of the range, as
+  parallel_for_each(items.begin(), items.end(), same);  // subrange
+  parallel_for_each(bits, [](bool) {});                 // are proxies
+  parallel_transform(items, std::back_inserter(items), same);  // the output must be
+  parallel_transform(items, items, [](int) { return 1; });     // the output must be
+  parallel_transform(items, out, [](int) {});                  // cannot be assigned
+  parallel_copy_if(items, out, [](int) {});                    // the predicate must
+  (void)*parallel_find_if(items, [] { return true; });         // the predicate must
+  parallel_inclusive_scan(items, list.begin());                // the output must be
+  parallel_inclusive_scan(items, out, same);                   // must take two totals and
+  parallel_inclusive_scan(items, out, 0, std::plus<>{});       // a scan's total
+  parallel_exclusive_scan(items, out, 0, [](int) {});          // must take two totals and
+  parallel_sort(list);                                         // a sort needs a random-access
+  parallel_sort(bits, std::less<>{});                          // a sort needs a random-access
+  parallel_stable_sort(std::as_const(items));                  // a sort needs a random-access
+  parallel_sort(tags.begin(), tags.end());                     // subrange
+  parallel_sort(items, same);                                  // the comparison must
+  parallel_sort(tags);                                         // no operator<
 }

@@ -361,7 +361,7 @@ TEST(Callables, AMoveOnlyMutableOneIsDestroyedOnceByEveryEntryPoint) {
   for (const bool stops : {false, true}) {
     ledger callables;
     const auto make = [&] {
-      return [held = callables.open()](auto...) mutable { return held != nullptr ? 1 : 0; };
+      return thread_safe([held = callables.open()](auto...) mutable { return held ? 1 : 0; });
     };
     std::stop_source source;
     if (stops) source.request_stop();

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -36,31 +37,34 @@ class block_scan {
   // Windows start at multiples of this.
   [[nodiscard]] std::uint64_t window() const noexcept { return window_; }
 
-  // Calls `total(begin, end)` and later `finish(begin, end, before)` on each block. `before` is
-  // `carry` and the earlier totals combined, if there are any. Returns all of them combined.
+  // Calls `total(begin, end)` and later `finish(begin, end, before)` on each block. `before` points
+  // to `*carry` and the earlier totals combined, which `finish` may move from, or is null if there
+  // are none. Unless `carry` is null, it ends as all of them combined.
   template <class T, class Total, class Combine, class Finish>
-  std::optional<T> run(std::optional<T> carry, const Total& total, Combine& combine,
-                       const Finish& finish) const {
-    std::vector<std::optional<T>> sums(static_cast<std::size_t>(blocks_in(window_)));
+  void run(T* carry, const Total& total, Combine& combine, const Finish& finish) const {
+    // The first is what came before the window, and each other the total up to a block's end.
+    std::vector<std::optional<held<T>>> sums(static_cast<std::size_t>(blocks_in(window_)) + 1);
+    if (carry != nullptr) sums[0].emplace(detail::hold<T>([&] { return std::move(*carry); }));
     loop_options uncounted = options_;
     uncounted.progress = nullptr;
     std::uint64_t first = 0;
     do {  // at least once, so that an empty range too reports a stop or a bad option
       const std::uint64_t last = first + std::min(window_, size_ - first);
+      const auto blocks = static_cast<std::size_t>(blocks_in(last - first));
       each_block(first, last, uncounted,
                  [&](std::size_t k, std::uint64_t begin, std::uint64_t end) {
-                   sums[k].emplace(total(begin, end));
+                   sums[k + 1].emplace(total(begin, end));
                  });
-      for (std::size_t k = 0; k < blocks_in(last - first); ++k) {
-        if (carry) *sums[k] = detail::combined<T>(combine, *carry, std::move(*sums[k]));
-        sums[k].swap(carry);
+      for (std::size_t k = 0; k < blocks; ++k) {
+        if (sums[k]) *sums[k + 1] = detail::combined<T>(combine, *sums[k], std::move(*sums[k + 1]));
       }
       each_block(first, last, options_, [&](std::size_t k, std::uint64_t begin, std::uint64_t end) {
-        finish(begin, end, std::move(sums[k]));
+        finish(begin, end, sums[k] ? std::addressof(detail::contents(*sums[k])) : nullptr);
       });
+      if (blocks != 0) sums[0].emplace(std::move(*sums[blocks]));
       first = last;
     } while (first < size_);
-    return carry;
+    if (carry != nullptr) *carry = detail::contents(std::move(*sums[0]));
   }
 
  private:

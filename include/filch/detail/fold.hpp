@@ -9,6 +9,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "filch/detail/boxed.hpp"
+
 namespace filch::detail {
 
 template <class Combine, class T>
@@ -16,15 +18,16 @@ concept combiner = std::movable<T> && std::invocable<Combine&, T, T> &&
                    std::constructible_from<T, std::invoke_result_t<Combine&, T, T>>;
 
 template <class T, class Combine>
-T combined(Combine& combine, T left, T right) {
-  return static_cast<T>(std::invoke(combine, std::move(left), std::move(right)));
+held<T> combined(Combine& combine, held<T> left, held<T> right) {
+  return detail::hold<T>(std::ref(combine), detail::contents(std::move(left)),
+                         detail::contents(std::move(right)));
 }
 
 // Combines `value(i)` for each i of a range that is not empty, keeping operands in order.
 template <class T, class Value, class Combine>
-T fold(std::uint64_t begin, std::uint64_t end, const Value& value, Combine& combine) {
-  const auto one = [&](std::uint64_t i) { return static_cast<T>(value(i)); };
-  T total = one(begin++);
+held<T> fold(std::uint64_t begin, std::uint64_t end, const Value& value, Combine& combine) {
+  const auto one = [&](std::uint64_t i) { return detail::hold<T>(value, i); };
+  held<T> total = one(begin++);
   if constexpr (std::floating_point<T>) {
     // A compiler may not regroup these, and in one chain each step would wait for the last. So
     // several stretches advance side by side: six, which then share no set of the cache.

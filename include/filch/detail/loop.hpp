@@ -37,14 +37,63 @@ struct index_range {
   const char* refusal = nullptr;
 };
 
-// A body is copied, so that the compiler may keep its captures in registers, only where the copy
-// cannot be told from the original.
+// The indices of `for (i = first; i < last; i += step)`, or with `>` if the step is negative.
+template <integer Index>
+class stepped_range {
+ public:
+  template <integer First, integer Last, integer Step>
+  constexpr stepped_range(First first, Last last, Step step) noexcept
+      : first_(to_bits(first)), step_(to_bits(step)) {
+    if (step == 0) {
+      refusal = "the step is 0";
+      return;
+    }
+    const bool down = is_negative(step);
+    const std::uint64_t stride = down ? 0 - step_ : step_;
+    if (down && std::is_unsigned_v<Index> && is_negative(last) && !is_negative(first)) {
+      // As from an unsigned n - 1 down to -1, whose distance may not fit in 64 bits.
+      size = first_ / stride + 1;
+      if (size == 0) refusal = "the loop has more than 2^64 - 1 items";
+      if (stride - first_ % stride < 0 - to_bits(last)) {
+        refusal = "the loop goes below 0, which the common type of its bounds cannot hold";
+      }
+      return;
+    }
+    const auto span = down ? index_range<Index>(last, first) : index_range<Index>(first, last);
+    if (span.size != 0) size = (span.size - 1) / stride + 1;
+    refusal = span.refusal;
+  }
+
+  constexpr Index operator[](std::uint64_t number) const noexcept {
+    return static_cast<Index>(first_ + number * step_);
+  }
+
+  std::uint64_t size = 0;
+  const char* refusal = nullptr;
+
+ private:
+  std::uint64_t first_;
+  std::uint64_t step_;
+};
+
+// A temporary body is copied, so that the compiler may keep its captures in registers. For a named
+// one `Body` is a reference, and it stays where it is: it may have a `mutable` member.
 template <class Body, class... Args>
 using body_holder =
     std::conditional_t<std::is_trivially_copyable_v<Body> && std::is_copy_constructible_v<Body> &&
                            std::is_invocable_v<const Body&, Args...> &&
                            sizeof(std::decay_t<Body>) <= 8 * sizeof(void*),
                        const Body, Body&>;
+
+// What a chunk calls. The bodies of adaptors.hpp have an object for each thread.
+template <class Body>
+FILCH_INLINE auto& for_this_thread(Body& body) {
+  if constexpr (requires { body.body_for_this_thread(); }) {
+    return body.body_for_this_thread();
+  } else {
+    return body;
+  }
+}
 
 // The compiled half counts in units of `grain` items.
 struct loop_spec {

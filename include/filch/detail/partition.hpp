@@ -22,9 +22,9 @@ std::ptrdiff_t partition_serially(const Iterator first, std::ptrdiff_t size, con
     // Lomuto's scheme, swapping every element so that no branch depends on the test.
     for (Iterator next = first; next != last; ++next) {
       const bool low = is_low(*next);
-      std::iter_value_t<Iterator> held(std::move(*next));
+      std::iter_value_t<Iterator> in_hand(std::move(*next));
       *next = std::move(*split);
-      *split = std::move(held);
+      *split = std::move(in_hand);
       split += low;
     }
   } else {
@@ -34,7 +34,7 @@ std::ptrdiff_t partition_serially(const Iterator first, std::ptrdiff_t size, con
       do {
         if (--last == split) return split - first;
       } while (!is_low(*last));
-      std::ranges::iter_swap(split, last);
+      detail::swap_elements(split, last);
     }
   }
   return split - first;

@@ -40,7 +40,7 @@ class quicksort {
       if (levels == 0) return heapsort(first, size);
 
       const Iterator pivot = near_median(first, size);
-      if (pivot != first) std::ranges::iter_swap(first, pivot);
+      if (pivot != first) detail::swap_elements(first, pivot);
       // A pivot that equals the element before the part is its least value. Its equals are then
       // done in one pass, so k distinct values take n log k.
       if (first != start_ && !less_(first[-1], *first)) {
@@ -50,7 +50,7 @@ class quicksort {
       }
       const std::ptrdiff_t low =
           split(first, size, [this](auto& x, auto& middle) { return less_(x, middle); });
-      if (low != 0) std::ranges::iter_swap(first, first + low);
+      if (low != 0) detail::swap_elements(first, first + low);
       run_.fork([&] { sort_part(first, low, levels - 1); },
                 [&] { sort_part(first + low + 1, size - low - 1, levels - 1); });
     });
@@ -91,13 +91,13 @@ class quicksort {
         std::ptrdiff_t child = 2 * parent + 1;
         if (child + 1 < end && less_(first[child], first[child + 1])) ++child;
         if (!less_(first[parent], first[child])) return;
-        std::ranges::iter_swap(first + parent, first + child);
+        detail::swap_elements(first + parent, first + child);
         parent = child;
       }
     };
     for (std::ptrdiff_t parent = size / 2; parent > 0 && !run_.halted();) sink(--parent, size);
     for (std::ptrdiff_t end = size - 1; end > 0 && !run_.halted(); --end) {
-      std::ranges::iter_swap(first, first + end);
+      detail::swap_elements(first, first + end);
       sink(0, end);
     }
   }

@@ -9,6 +9,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "filch/detail/boxed.hpp"
 #include "filch/detail/config.hpp"
 #include "filch/detail/sort_run.hpp"
 
@@ -21,25 +22,32 @@ concept cheap_to_move = std::is_trivially_copy_constructible_v<T> &&
 
 inline constexpr std::ptrdiff_t longest_insertion_sort = 16;
 
+template <class Iterator>
+void swap_elements(Iterator a, Iterator b) {
+  detail::with_temporaries<std::iter_value_t<Iterator>>([&] { std::ranges::iter_swap(a, b); });
+}
+
 // Stable. If `less` throws, the element in hand goes back into the gap.
 template <class Iterator, class Less>
 void insertion_sort(Iterator first, Iterator last, const Less& less) {
   if (first == last) return;
   for (Iterator next = first + 1; next != last; ++next) {
     if (!less(*next, next[-1])) continue;
-    std::iter_value_t<Iterator> held(std::move(*next));
-    Iterator gap = next;
-    FILCH_TRY {
-      do {
-        *gap = std::move(gap[-1]);
-        --gap;
-      } while (gap != first && less(held, gap[-1]));
-    }
-    FILCH_CATCH_ALL {
-      *gap = std::move(held);
-      FILCH_RETHROW;
-    }
-    *gap = std::move(held);
+    detail::with_temporaries<std::iter_value_t<Iterator>>([&] {
+      std::iter_value_t<Iterator> in_hand(std::move(*next));
+      Iterator gap = next;
+      FILCH_TRY {
+        do {
+          *gap = std::move(gap[-1]);
+          --gap;
+        } while (gap != first && less(in_hand, gap[-1]));
+      }
+      FILCH_CATCH_ALL {
+        *gap = std::move(in_hand);
+        FILCH_RETHROW;
+      }
+      *gap = std::move(in_hand);
+    });
   }
 }
 

@@ -23,14 +23,27 @@ namespace filch::mpi {
 template <class T>
 concept transferable = std::movable<T> && (detail::plain<T> || detail::is_sequence<T>);
 
+namespace detail {
+
+FILCH_FAULT(
+    bad_total,
+    "a total that ranks send must be trivially copyable, or a vector or string of such a type");
+
+template <class T, class Otherwise>
+using transfer_fault = std::conditional_t<transferable<T>, Otherwise, bad_total>;
+
+}  // namespace detail
+
 /// Calls `body(first, last)` on slices that cover the range once, each on some rank.
 template <integer Begin, integer End, slice_body<Begin, End> Body>
 void parallel_for_slices(communicator& ranks, Begin begin, End end, Body&& body,
-                         const loop_options& options = {}) {
+                         const loop_options& options = {},
+                         filch::detail::slice_line<Body, Begin, End> where = {}) {
   using index = std::common_type_t<Begin, End>;
   detail::loop work(begin, end, options);
   work.chunk = [&](std::uint64_t first, std::uint64_t last, const filch::loop_options& local) {
-    filch::parallel_for_slices(static_cast<index>(first), static_cast<index>(last), body, local);
+    filch::parallel_for_slices(static_cast<index>(first), static_cast<index>(last), body, local,
+                               where);
     return detail::bytes{};
   };
   work.run(ranks);
@@ -39,11 +52,12 @@ void parallel_for_slices(communicator& ranks, Begin begin, End end, Body&& body,
 /// Calls `body(i)` for each i from `begin` up to `end`, each on some rank.
 template <integer Begin, integer End, item_body<Begin, End> Body>
 void parallel_for(communicator& ranks, Begin begin, End end, Body&& body,
-                  const loop_options& options = {}) {
+                  const loop_options& options = {},
+                  filch::detail::item_line<Body, Begin, End> where = {}) {
   using index = std::common_type_t<Begin, End>;
   detail::loop work(begin, end, options);
   work.chunk = [&](std::uint64_t first, std::uint64_t last, const filch::loop_options& local) {
-    filch::parallel_for(static_cast<index>(first), static_cast<index>(last), body, local);
+    filch::parallel_for(static_cast<index>(first), static_cast<index>(last), body, local, where);
     return detail::bytes{};
   };
   work.run(ranks);
@@ -52,9 +66,12 @@ void parallel_for(communicator& ranks, Begin begin, End end, Body&& body,
 /// Gives every rank the bits that `filch::parallel_reduce_slices` gives on one process.
 template <integer Begin, integer End, transferable T, slice_body<Begin, End> Slice,
           std::invocable<T, T> Combine>
-[[nodiscard]] T parallel_reduce_slices(communicator& ranks, Begin begin, End end, T initial,
-                                       Slice&& slice, Combine&& combine,
-                                       const loop_options& options = {}) {
+  requires filch::detail::no_fault<
+      filch::detail::reduce_slices_fault<Begin, End, T, Slice, Combine>>
+[[nodiscard]] T parallel_reduce_slices(
+    communicator& ranks, Begin begin, End end, T initial, Slice&& slice, Combine&& combine,
+    const loop_options& options = {},
+    filch::detail::reduce_slices_line<Begin, End, T, Slice, Combine> where = {}) {
   using index = std::common_type_t<Begin, End>;
   filch::detail::refuse_truncation<T, std::invoke_result_t<Slice&, index, index>>();
   // A chunk is a subtree of the whole reduction, and so starts from nothing. That is not an
@@ -76,7 +93,7 @@ template <integer Begin, integer End, transferable T, slice_body<Begin, End> Sli
   work.chunk = [&](std::uint64_t first, std::uint64_t last, const filch::loop_options& local) {
     const partial total =
         filch::parallel_reduce_slices(static_cast<index>(first), static_cast<index>(last),
-                                      partial{initial, true}, leaf, merge, local);
+                                      partial{initial, true}, leaf, merge, local, where);
     return detail::pack(total.value);
   };
   work.value_shape = detail::shape_of<T>();
@@ -90,8 +107,10 @@ template <integer Begin, integer End, transferable T, slice_body<Begin, End> Sli
 /// Gives every rank the bits that `filch::parallel_reduce` gives on one process.
 template <integer Begin, integer End, transferable T, item_body<Begin, End> Map,
           std::invocable<T, T> Combine>
-[[nodiscard]] T parallel_reduce(communicator& ranks, Begin begin, End end, T initial, Map&& map,
-                                Combine&& combine, loop_options options = {}) {
+  requires filch::detail::no_fault<filch::detail::reduce_fault<Begin, End, T, Map, Combine>>
+[[nodiscard]] T parallel_reduce(
+    communicator& ranks, Begin begin, End end, T initial, Map&& map, Combine&& combine,
+    loop_options options = {}, filch::detail::reduce_line<Begin, End, T, Map, Combine> where = {}) {
   using index = std::common_type_t<Begin, End>;
   filch::detail::refuse_truncation<T, std::invoke_result_t<Map&, index>>();
   const auto fold = [&](index i, index last) {
@@ -104,7 +123,44 @@ template <integer Begin, integer End, transferable T, item_body<Begin, End> Map,
   if (options.grain == count{}) {
     options.grain = default_reduce_grain(detail::loop(begin, end, {}).items);
   }
-  return mpi::parallel_reduce_slices(ranks, begin, end, std::move(initial), fold, combine, options);
+  return mpi::parallel_reduce_slices(ranks, begin, end, std::move(initial), fold, combine, options,
+                                     where);
+}
+
+// Wrong calls end here, and get one sentence from the compiler.
+
+template <class Begin, class End, class Body,
+          class Why = filch::detail::item_loop_fault<Begin, End, Body>>
+filch::detail::refused<Why> parallel_for(communicator&, Begin, End, Body&&,
+                                         const loop_options& = {},
+                                         filch::detail::refusal<Why> = {}) {
+  filch::detail::refuse<Why, Body>();
+}
+
+template <class Begin, class End, class Body,
+          class Why = filch::detail::slice_loop_fault<Begin, End, Body>>
+filch::detail::refused<Why> parallel_for_slices(communicator&, Begin, End, Body&&,
+                                                const loop_options& = {},
+                                                filch::detail::refusal<Why> = {}) {
+  filch::detail::refuse<Why, Body>();
+}
+
+template <
+    class Begin, class End, class T, class Map, class Combine,
+    class Why = detail::transfer_fault<T, filch::detail::reduce_fault<Begin, End, T, Map, Combine>>>
+filch::detail::refused<Why, T> parallel_reduce(communicator&, Begin, End, T, Map&&, Combine&&,
+                                               const loop_options& = {},
+                                               filch::detail::refusal<Why> = {}) {
+  filch::detail::refuse<Why, Map>();
+}
+
+template <class Begin, class End, class T, class Slice, class Combine,
+          class Why = detail::transfer_fault<
+              T, filch::detail::reduce_slices_fault<Begin, End, T, Slice, Combine>>>
+filch::detail::refused<Why, T> parallel_reduce_slices(communicator&, Begin, End, T, Slice&&,
+                                                      Combine&&, const loop_options& = {},
+                                                      filch::detail::refusal<Why> = {}) {
+  filch::detail::refuse<Why, Slice>();
 }
 
 }  // namespace filch::mpi

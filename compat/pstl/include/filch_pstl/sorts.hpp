@@ -22,20 +22,24 @@ concept filch_can_sort = parallel_policy<Policy> && std::random_access_iterator<
 
 }  // namespace filch::detail::standard
 
+// The standard allows a comparison that is not const. Passing a line turns off filch's warning.
 namespace std {
 
 template <class Policy, class Iterator, class Less>
   requires filch::detail::standard::filch_can_sort<Policy, Iterator, Less>
 void sort(Policy&&, Iterator first, Iterator last, Less less) {
-  __pstl::__internal::__except_handler(
-      [&] { filch::parallel_sort(ranges::subrange(first, last), less, {.name = "std::sort"}); });
+  __pstl::__internal::__except_handler([&] {
+    filch::parallel_sort(ranges::subrange(first, last), less, {.name = "std::sort"},
+                         filch::detail::source_line::here());
+  });
 }
 
 template <class Policy, class Iterator, class Less>
   requires filch::detail::standard::filch_can_sort<Policy, Iterator, Less>
 void stable_sort(Policy&&, Iterator first, Iterator last, Less less) {
   __pstl::__internal::__except_handler([&] {
-    filch::parallel_stable_sort(ranges::subrange(first, last), less, {.name = "std::stable_sort"});
+    filch::parallel_stable_sort(ranges::subrange(first, last), less, {.name = "std::stable_sort"},
+                                filch::detail::source_line::here());
   });
 }
 
