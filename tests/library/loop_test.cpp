@@ -111,7 +111,7 @@ TEST(Loop, AMutableBodyIsOneSharedObject) {
     void operator()(int) { ++calls; }
     int calls = 0;
   } body;
-  pool{1}.run([&] { parallel_for(0, 100, body); });
+  pool{1}.run([&] { parallel_for(0, 100, thread_safe(body)); });
   EXPECT_EQ(body.calls, 100);
 }
 
