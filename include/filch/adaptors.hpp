@@ -85,7 +85,7 @@ template <class Body>
 
 /// A body that calls `body(scratch, arguments...)`, where `scratch` is the calling thread's own. A
 /// thread gets it from `make()` at its first item. It lasts as long as the returned object, and
-/// need not be movable. Several threads call `make` and `body` at once.
+/// need not be movable. Several threads call `make` and `body` at once, so neither may be mutable.
 template <class Make, class Body>
 [[nodiscard]] auto with_scratch(Make make, Body body) {
   static_assert(std::is_invocable_v<const Make&>,

@@ -6,6 +6,7 @@
 #include <memory>
 #include <ranges>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "numbers.hpp"
