@@ -38,7 +38,7 @@ struct FILCH_HAS_STD_MEMBERS pool_options {
   filch::placement placement{};
   /// No spares: `current_worker()` is below the size, stays the same across a nested wait and is
   /// held by one thread at a time, so it can index an array. A waiter keeps its index, so a wait
-  /// that cannot run its own work may deadlock. docs/getting-started/guide.md lists those.
+  /// that cannot run its own work may deadlock. docs/how-to/pools.md lists those.
   bool bounded = false;
 };
 
