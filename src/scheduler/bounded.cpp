@@ -52,7 +52,8 @@ void borrowed_index::take() {
 borrowed_index::~borrowed_index() {
   if (!slot_) return;
   me_.rank = no_rank;
-  me_.left_behind.store(me_.tasks.size(), relaxed);  // an inbox carries it to those who need it
+  // Relaxed: an inbox carries it to those who need it.
+  me_.left_behind.store(task_queue::end_of(me_.tasks[priority::normal]), relaxed);
   if (running_lender_ != nullptr) {
     running_lender_->count_down();
   } else {

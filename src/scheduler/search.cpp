@@ -79,11 +79,14 @@ found_work search::buried_nested_task() noexcept {
 found_work search::task_left_behind() noexcept {
   for (worker* const caller : me_.pool.workers.callers()) {
     task_deque& theirs = caller->tasks[priority::normal];
-    while (const std::size_t left = caller->left_behind.load(relaxed)) {
-      const bool has_any = !theirs.empty();
-      const found_work found = has_any ? steal_task(*caller, theirs) : found_work{};
-      if (found || !has_any) caller->left_behind.store(found ? left - 1 : 0, relaxed);
-      if (found) return found;
+    const task_queue::position end = caller->left_behind.load(relaxed);
+    const auto is_old = [&](queued_task = {}) { return task_queue::has_task_before(theirs, end); };
+    // A steal fails only if another thread has made progress. It asks again between reading the
+    // deque's top and its CAS, so it cannot take a task that was queued later.
+    for (queued_task oldest; is_old();) {
+      if (task_queue::try_steal(theirs, {&oldest, 1}, is_old) == 0) continue;
+      me_.stats.steals.add();
+      return {.task = oldest};
     }
   }
   return {};

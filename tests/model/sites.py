@@ -7,7 +7,10 @@ from dataclasses import dataclass
 
 REMOVED = "removed"
 
-COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
+# An enumerator may be called `release` too.
+COMMENT_OR_STRING = re.compile(
+    r'\benum class [^{;]*\{[^}]*\}|//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL
+)
 ORDERING_OR_FENCE = re.compile(
     r"(?<![\w.>:])(?:(?:detail::|std::memory_order(?:_|::))?"
     r"(?P<ordering>acquire|release|acq_rel|seq_cst)\b(?!\()"

@@ -81,6 +81,26 @@ fn the_first_broadcast_comes_after_what_a_caller_has_spawned(threads: usize) {
     assert_eq!(receiver.try_iter().count(), tasks);
 }
 
+fn a_broadcast_comes_before_what_a_caller_spawns_later(threads: usize) {
+    if threads != 1 {
+        return; // another thread may take the task before the broadcast reaches it
+    }
+    let (sender, receiver) = mpsc::channel();
+    let (first, second, third) = (sender.clone(), sender.clone(), sender);
+    let (release, released) = mpsc::channel();
+    rayon::scope(|_| {
+        rayon::spawn(move || {
+            first.send("earlier").unwrap();
+            released.recv().unwrap()
+        })
+    });
+    assert_eq!(receiver.recv(), Ok("earlier"));
+    rayon::spawn_broadcast(move |_| second.send("broadcast").unwrap());
+    rayon::spawn(move || third.send("later").unwrap());
+    release.send(()).unwrap();
+    assert!(receiver.iter().take(2).eq(["broadcast", "later"]));
+}
+
 fn a_broadcast_reaches_a_caller_that_holds_an_index(threads: usize) {
     let everyone = Barrier::new(threads);
     let indices = || {
@@ -200,6 +220,7 @@ fn main() {
         a_mutex_may_be_held_round_a_nested_par_iter,
         work_sees_what_a_broadcast_has_set,
         the_first_broadcast_comes_after_what_a_caller_has_spawned,
+        a_broadcast_comes_before_what_a_caller_spawns_later,
         a_broadcast_reaches_a_caller_that_holds_an_index,
         special_threads_do_all_the_work,
         the_filch_crate_shares_the_pool,
