@@ -16,6 +16,8 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/fast_builds.cmake)
+include(cmake/rpath.cmake)
+include(cmake/toolchain_check.cmake)
 include(cmake/warnings.cmake)
 
 add_subdirectory(src)

@@ -1,4 +1,4 @@
-// A subcommand, described as plain data. CLI11 is slow to compile, so main.cpp alone includes it.
+// A subcommand, described as plain data. CLI11 is slow to compile, so only program.cpp includes it.
 #pragma once
 
 #include <functional>

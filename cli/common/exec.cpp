@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <sstream>
+#include <stdexcept>
 #include <system_error>
 
 #include "common/text.hpp"
@@ -33,6 +34,24 @@ std::optional<fs::path> find_program(const std::string& name) {
 fs::path own_program() {
   std::error_code ignored;
   return fs::canonical("/proc/self/exe", ignored);
+}
+
+fs::path find_own_file(const std::string& name, const char* built, const char* installed,
+                       const std::string& started_as) {
+  std::error_code ignored;
+  fs::path program = own_program();
+  if (program.empty()) program = fs::canonical(find_program(started_as).value_or(""), ignored);
+  if (program.empty()) {
+    throw std::runtime_error{"cannot find " + name + ", because filch cannot find its own file"};
+  }
+  const fs::path own_folder = program.parent_path();
+  for (const char* folder : {built, installed}) {
+    const fs::path file = own_folder / folder / name;
+    if (fs::exists(file, ignored)) return fs::canonical(file);
+  }
+  throw std::runtime_error{"cannot find " + name + " in " +
+                           in_quotes((own_folder / installed).lexically_normal().string()) +
+                           ": it is part of filch, so install or copy the whole prefix"};
 }
 
 std::vector<char*> pointers_to(const std::vector<std::string>& words) {

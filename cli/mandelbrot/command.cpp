@@ -2,13 +2,11 @@
 
 #include <cstdlib>
 #include <memory>
-
-#include "mandelbrot/arguments.hpp"
-#include "mandelbrot/run.hpp"
+#include <utility>
 
 namespace cli::mandelbrot {
 
-command describe() {
+command describe(std::function<void(const arguments&)> render) {
   const auto given = std::make_shared<arguments>();
   return {
       "mandelbrot",
@@ -38,8 +36,8 @@ command describe() {
            .help = "Time each rung from serial code to stolen vector tiles",
            .excludes = {"--kernel", "--schedule"}},
       },
-      [given] {
-        run(interpret(*given));
+      [given, render = std::move(render)] {
+        render(*given);
         return EXIT_SUCCESS;
       }};
 }

@@ -44,14 +44,7 @@ void append_to(const char* name, const std::string& value) {
 }
 
 fs::path find_library(const std::string& name) {
-  const fs::path own_folder = own_program().parent_path();
-  for (const char* folder : {FILCH_RUNTIME_BUILT, FILCH_RUNTIME_INSTALLED}) {
-    const fs::path file = own_folder / folder / name;
-    if (fs::exists(file)) return fs::canonical(file);
-  }
-  throw std::runtime_error{
-      "cannot find " + name + " in " +
-      in_quotes((own_folder / FILCH_RUNTIME_INSTALLED).lexically_normal().string())};
+  return find_own_file(name, FILCH_RUNTIME_BUILT, FILCH_RUNTIME_INSTALLED);
 }
 
 // The loader splits LD_PRELOAD at blanks, and its search path only at colons and semicolons.

@@ -70,6 +70,15 @@ TEST_F(cli_program, writes_a_png_and_reports_by_default) {
   EXPECT_EQ(pixels, mandelbrot::paint(counts_by_formula(v), v.iterations));
 }
 
+TEST_F(cli_program, finds_the_renderer_through_a_link_and_names_it_when_it_is_missing) {
+  const std::string render = "mandelbrot --size 4x4 -o x.pgm";
+  EXPECT_EQ(filch(render, R"(ln -s "$PROGRAM" link && PROGRAM=./link)").status, 0);
+
+  const outcome alone = filch(render, R"(mkdir bin && cp "$PROGRAM" bin && PROGRAM=bin/filch)");
+  EXPECT_EQ(alone.status, 1);
+  EXPECT_TRUE(contains(alone.err, "cannot find filch-mandelbrot in"));
+}
+
 TEST_F(cli_program, a_pgm_holds_the_counts_of_the_formula) {
   const std::string expected = pgm_of({{131, 19}, {-2, 0.6, -0.3, 1.1}, 300});
   for (const std::string flags : {"", "--kernel scalar --threads 1", "--schedule rows --threads 3",
