@@ -63,6 +63,10 @@ void print(const request& asked, const result& found, seconds elapsed, bool json
     std::cerr << "filch: cannot read " + printable(in_quotes(each.path)) + ": " +
                      each.cause.message() + '\n';
   }
+  for (const loop& each : found.loops) {
+    std::cerr << "filch: skipped a file system loop: " + printable(in_quotes(each.path)) +
+                     " is the same directory as " + printable(in_quotes(each.ancestor)) + '\n';
+  }
   std::cout << (json ? as_json : as_text)(asked, found, elapsed);
   if (found.partial && json) std::cerr << "filch: interrupted: the totals are partial\n";
 }

@@ -104,6 +104,13 @@ inline constexpr const char* separators = "/\\";
 inline constexpr const char* separators = "/";
 #endif
 
+/// Whether `glob_matches` gives a meaning to `[...]` and to a backslash.
+#ifdef _WIN32
+inline constexpr bool globs_have_sets_and_escapes = false;
+#else
+inline constexpr bool globs_have_sets_and_escapes = true;
+#endif
+
 /// Whether `error` says that the entry is no longer there.
 inline bool is_gone(std::error_code error) { return error == std::errc::no_such_file_or_directory; }
 

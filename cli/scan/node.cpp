@@ -1,6 +1,7 @@
 #include "scan/node.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 #include <vector>
 
@@ -17,6 +18,16 @@ const node& ancestor_at(std::size_t depth, const node& start) {
   const node* at = &start;
   while (at->depth > depth) at = at->skip->depth >= depth ? at->skip : at->parent.get();
   return *at;
+}
+
+constexpr std::size_t identity_bits = 128;
+
+/// The first bit in which two identities differ, or `identity_bits`. The inode's low bits come
+/// first, since they vary most.
+std::size_t first_difference(identity a, identity b) {
+  const int in_inode = std::countr_zero(a.inode ^ b.inode);
+  return static_cast<std::size_t>(in_inode < 64 ? in_inode
+                                                : 64 + std::countr_zero(a.device ^ b.device));
 }
 
 }  // namespace
@@ -37,6 +48,26 @@ node::~node() {
   next = &parent;
   while (parent) std::exchange(parent, nullptr).reset();
   next = nullptr;
+}
+
+// Comparing with every ancestor would make a deep tree quadratic. So the ancestors form a binary
+// trie of identities, which each node sees from its own leaf: `first_differing[n]` is the nearest
+// ancestor whose identity first differs from the node's in bit n. Each step of the search matches
+// more bits than the last, and the entries that it passes are those of the new node.
+const node* identify(node& place, identity id) {
+  place.id = id;
+  std::vector<const node*>& own = place.first_differing;
+  for (const node* at = place.parent.get(); at != nullptr && at->id;) {
+    const std::vector<const node*>& theirs = at->first_differing;
+    const std::size_t bit = first_difference(id, *at->id);
+    while (own.size() < std::min(bit, theirs.size())) own.push_back(theirs[own.size()]);
+    // Some file systems have no inode numbers, and give 0 for all.
+    if (bit == identity_bits) return id.inode != 0 ? at : nullptr;
+    own.resize(bit + 1);
+    own[bit] = at;
+    at = bit < theirs.size() ? theirs[bit] : nullptr;
+  }
+  return nullptr;
 }
 
 const node& common_ancestor(const node& a, const node& b) {

@@ -6,8 +6,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "scan/directory.hpp"
+#include "scan/exclusions.hpp"
 
 namespace cli::scan {
 
@@ -33,6 +35,9 @@ struct node {
   std::optional<identity> id;
   std::weak_ptr<directory> opened;
   std::uint64_t root_device = 0;
+  exclusions::progress in_patterns;
+  /// The ancestors, by identity. See `identify`.
+  std::vector<const node*> first_differing;
 
   /// The nearest at or above it whose size is wanted. Written by the thread that counts it.
   node* sized = this;
@@ -45,6 +50,10 @@ struct location {
   node_ptr parent;
   std::string name;
 };
+
+/// Gives `place` its identity, once its parent has one. Returns the ancestor that has the same, if
+/// there is one: a bind mount, say, has then led the walk round in a loop.
+const node* identify(node& place, identity id);
 
 /// The deepest node that is, or is above, both.
 const node& common_ancestor(const node& a, const node& b);

@@ -150,6 +150,16 @@ json::array failures_json(const std::vector<failure>& list) {
   return items;
 }
 
+json::array loops_json(const std::vector<loop>& list) {
+  json::array items;
+  for (const loop& each : list) {
+    json::object members = named("path", each.path);
+    for (auto& member : named("ancestor", each.ancestor)) members.push_back(std::move(member));
+    items.emplace_back(std::move(members));
+  }
+  return items;
+}
+
 }  // namespace
 
 std::string as_text(const request& asked, const result& found, seconds elapsed) {
@@ -187,6 +197,7 @@ std::string as_json(const request& asked, const result& found, seconds elapsed) 
   members.emplace_back("seconds", elapsed.count());
   members.emplace_back("entries_per_second", per_second(sum.entries(), elapsed));
   members.emplace_back("unreadable", failures_json(found.failures));
+  members.emplace_back("loops", loops_json(found.loops));
   if (asked.depth) members.emplace_back("tree", tree_json(found.tree));
   if (asked.top > 0) {
     members.emplace_back("largest_directories", ranking_json(found.largest_directories));

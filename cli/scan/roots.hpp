@@ -23,7 +23,7 @@ class root_set {
  public:
   explicit root_set(std::vector<root> given);
 
-  /// Whether the walk must call `meet`, and so know the identity of every directory.
+  /// Whether the walk must call `meet`.
   bool may_overlap() const { return members_.size() > 1; }
 
   /// Empty when there are no more. Not while jobs run.

@@ -73,6 +73,14 @@ struct failure {
   friend bool operator==(const failure&, const failure&) = default;
 };
 
+/// A directory that is one of its own ancestors. It is neither counted nor entered.
+struct loop {
+  std::string path;
+  std::string ancestor;
+
+  friend bool operator==(const loop&, const loop&) = default;
+};
+
 /// Unless it is partial, this depends on the trees alone, never on the order of the work.
 struct result {
   totals sum;
@@ -82,6 +90,7 @@ struct result {
   std::vector<failure> failures;            ///< In the order of their paths.
   bool partial = false;
   std::vector<branch> tree{};  ///< Each is followed by what is below it, the largest first.
+  std::vector<loop> loops{};   ///< In the order of their paths.
 
   friend bool operator==(const result&, const result&) = default;
 };

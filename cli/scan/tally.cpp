@@ -125,6 +125,10 @@ void tally::fail(const node_ptr& parent, std::string_view name, std::error_code 
   failures_.emplace_back(location{parent, std::string{name}}, cause);
 }
 
+void tally::skip_loop(const node_ptr& place, const node& ancestor) {
+  loops_.emplace_back(location{place->parent, place->name}, &ancestor);
+}
+
 void tally::rank(const node_ptr& parent, std::string_view name, const status& found) {
   if (asked_.by_extension && found.type == kind::file) total_for(name).bytes += found.bytes;
   if (!wants_sizes()) return;
@@ -146,6 +150,7 @@ void tally::merge(tally&& other) {
   sum_.other += other.sum_.other;
   sum_.bytes += other.sum_.bytes;
   append(failures_, other.failures_);
+  append(loops_, other.loops_);
   largest_.merge(other.largest_);
   append(directories_, other.directories_);
   append(contents_, other.contents_);
@@ -232,6 +237,13 @@ result tally::finish() && {
     all.failures.push_back({path_of(*where.parent, where.name), cause});
   }
   all.failures.erase(std::unique(all.failures.begin(), all.failures.end()), all.failures.end());
+
+  std::sort(loops_.begin(), loops_.end(),
+            [](const auto& a, const auto& b) { return a.first < b.first; });
+  for (const auto& [where, ancestor] : loops_) {
+    all.loops.push_back(
+        {path_of(*where.parent, where.name), path_of(*ancestor->parent, ancestor->name)});
+  }
   return all;
 }
 

@@ -80,6 +80,7 @@ class tally {
   /// Anything but a directory.
   void add(const node_ptr& parent, std::string_view name, const status& found);
   void fail(const node_ptr& parent, std::string_view name, std::error_code cause);
+  void skip_loop(const node_ptr& place, const node& ancestor);
 
   void merge(tally&& other);
   /// For the tally that all the others were merged into.
@@ -98,6 +99,7 @@ class tally {
   hard_links& links_;
   totals sum_;
   std::vector<std::pair<location, std::error_code>> failures_;
+  std::vector<std::pair<location, const node*>> loops_;  // The location keeps the ancestor alive.
 
   // Empty unless a list is asked for.
   ranking largest_;

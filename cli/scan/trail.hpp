@@ -14,9 +14,6 @@ namespace cli::scan {
 /// thread works depth first, so the directory that it needs next is nearly always among them.
 class trail {
  public:
-  /// From this depth on, a closed directory is reached from below, which needs its identity.
-  static constexpr std::size_t climbing_depth = 16;
-
   /// Keeps `length` directories open, and one more while it moves.
   explicit trail(std::size_t length) : length_{length} {}
 

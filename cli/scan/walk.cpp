@@ -141,13 +141,13 @@ class walker {
     if (!opened) return visit_closed(me, place, *parent, error);
 
     // The open directory gives its status with no second look-up of its name.
-    if (!found &&
-        (!asked_.count_only || roots_.may_overlap() || place->depth >= trail::climbing_depth)) {
-      found = opened->stat(error);
-      if (error) return visit_closed(me, place, *parent, error);
-    }
-    if (found) place->id = found->id;
-    if (!count_directory(me, place, found.value_or(status{}))) return;
+    if (!found) found = opened->stat(error);
+    if (error) return visit_closed(me, place, *parent, error);
+    if (const node* const same = identify(*place, found->id))
+      return me.found.skip_loop(place, *same);
+    if (!count_directory(me, place, *found)) return;
+    place->in_patterns = excluded_.enter(
+        place->parent == top_ ? excluded_.start() : place->parent->in_patterns, place->name);
     place->opened = opened;
     me.path.enter(place, opened);
     const directory& inside = *opened;
@@ -215,7 +215,7 @@ class walker {
 
   void examine(worker& me, const node_ptr& place, const directory& inside) {
     std::vector<batch::entry>& entries = me.listed.entries;
-    excluded_.filter(*place, me.listed);
+    excluded_.filter(place->in_patterns, me.listed);
     if (roots_.may_overlap()) roots_.meet(*place->id, me.listed);
     if (asked_.progress != nullptr) {
       asked_.progress->fetch_add(entries.size(), std::memory_order_relaxed);

@@ -1,7 +1,7 @@
 if(NOT TARGET filch_scan)
   include("${PROJECT_SOURCE_DIR}/cli/scan/engine.cmake")
 endif()
-filch_add_test(scan_test SOURCES walk_test.cpp LIBRARIES filch_scan)
+filch_add_test(scan_test SOURCES exclusions_test.cpp node_test.cpp walk_test.cpp LIBRARIES filch_scan)
 
 # The program against GNU find and du.
 if(FILCH_BUILD_CLI AND CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CROSSCOMPILING)

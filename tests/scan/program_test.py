@@ -175,13 +175,38 @@ class Tuned(unittest.TestCase):
             self.assert_totals(self.scan("--exclude", pattern, "t"), expected)
         self.assertEqual(self.scan("--exclude=*.o", "--exclude=*.c", "t/1")["files"], 0)
 
+    def test_excludes_a_path_20000_deep(self) -> None:
+        # Matching each whole path against each of these patterns would take minutes.
+        self.enter_scratch(IN_MEMORY)
+        make_comb("t", 20_000)
+        patterns = [f"--exclude=d/{number}" for number in range(10)]
+        found = self.scan("t", *patterns, "--exclude=d/leaf", "--exclude=t/*/bottom")
+        self.assertEqual([found[key] for key in COUNTS], [20_002, 0, 0, 0])
+
+    def mount_for_each_command(self, mounts: str) -> None:
+        script = f'{mounts} && exec "$@"'
+        self.wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
+        if not shutil.which("unshare") or self.run_as_user("true").returncode != 0:
+            self.skipTest("this system gives no private mounts")
+
+    def test_skips_and_names_a_bind_mount_of_an_ancestor(self) -> None:
+        write("t/f", 90_000)
+        write("t/a/b/g", 9000)
+        Path("t/a/b/up").mkdir()
+        self.mount_for_each_command("mount --bind t t/a/b/up")
+        self.assert_totals(self.scan("t"), self.expected("t"))
+        for flags in ("--threads=1", "--threads=16", "-x", "--count-only", "--top=9", "t/a"):
+            found = self.scan("t", flags)
+            self.assertEqual([found[key] for key in COUNTS], [3, 2, 0, 0], flags)
+            self.assertEqual(found["loops"], [{"path": "t/a/b/up", "ancestor": "t"}], flags)
+        self.assertIn(b"'t/a/b/up' is the same directory as 't'", self.filch("t").stderr)
+        # From below, the mount first leads to directories that are new.
+        self.assertEqual(self.scan("t/a")["loops"], [{"path": "t/a/b/up/a", "ancestor": "t/a"}])
+
     def test_stays_on_one_file_system(self) -> None:
         write("t/f", 9000)
         Path("t/mount").mkdir()
-        mount = 'mount -t tmpfs none t/mount && echo text >t/mount/g && exec "$@"'
-        self.wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
-        if not shutil.which("unshare") or self.run_as_user("true").returncode != 0:
-            self.skipTest("this system gives no private mounts")
+        self.mount_for_each_command("mount -t tmpfs none t/mount && echo text >t/mount/g")
         self.assert_totals(self.scan("t", "-x"), self.expected("t", ["-xdev"], ["-x"]))
         self.assertEqual(self.scan("t", "--one-file-system", "--count-only")["files"], 1)
         self.assert_totals(self.scan("t"), self.expected("t"))
