@@ -1,6 +1,6 @@
 # Thin wrappers over the CMake presets. Each installs the packages that it needs.
 BUILD_PACKAGES = g++ cmake ninja-build libhwy-dev libpng-dev libcli11-dev nlohmann-json3-dev
-TEST_PACKAGES = $(BUILD_PACKAGES) ccache libgtest-dev pkg-config python3 zlib1g-dev
+TEST_PACKAGES = $(BUILD_PACKAGES) ccache libcuckoo-dev libgtest-dev pkg-config python3 zlib1g-dev
 CLANG_PACKAGES = clang-19 libclang-rt-19-dev libhwloc-dev
 MPI_PACKAGES = mpich libmpich-dev
 CONFORMANCE_PACKAGES = g++-12 gfortran-12 xz-utils python3-venv libtbb-dev
@@ -60,7 +60,7 @@ models:
 
 weaken:
 	@tools/need $(TEST_PACKAGES) python3
-	python3 tests/model/weaken.py $(ARGS)
+	python3 -B tests/model/weaken.py $(ARGS)
 
 soak: ARGS = --seconds 1800
 soak:
@@ -107,7 +107,7 @@ planted-rust:
 	  --manifest-path tests/report/rust/Cargo.toml --target-dir build/planted-rust
 
 rust-reports: conformance-build planted-rust
-	cd tests/report && FILCH_PROGRAM=$(CURDIR)/build/release/filch PYTHONPATH=../tools \
+	cd build && FILCH_PROGRAM=$(CURDIR)/build/release/filch PYTHONPATH=../tests/report:../tests/tools \
 	  FILCH_PLANTED=$(CURDIR)/build/planted-rust/release/planted \
 	  timeout 300 python3 -B -m unittest rayon_test
 
@@ -124,7 +124,7 @@ lint:
 	tools/lint
 
 bench:
-	python3 bench/run.py $(ARGS)
+	python3 -B bench/run.py $(ARGS)
 
 clean:
 	rm -rf build
