@@ -235,6 +235,12 @@ class Watch(unittest.TestCase):
         run = filch("watch", "--threads", "1", "--seconds", "0.01")
         self.assertEqual(worker_rows(run.stdout), [[1920, 1920, 0, 0, 100, 100]])
 
+    def test_a_limit_on_cpu_time_does_not_lengthen_the_job(self) -> None:
+        # Any limit makes the process's CPU clock coarse. This one also ends a job that runs long.
+        script = 'ulimit -t 5 && exec "$0" watch --seconds 0.01'
+        run = subprocess.run(["sh", "-c", script, PROGRAM], capture_output=True, timeout=TIMEOUT)
+        self.assertEqual((run.returncode, run.stderr), (0, b""))
+
     def test_each_worker_has_a_colour_and_the_terminal_is_put_back(self) -> None:
         with Terminal("--threads", "32", "--seconds", "0.1", rows=80) as terminal:
             self.assertEqual(terminal.finish(), 0)
