@@ -60,6 +60,17 @@ processor describe_cpu(hwloc_topology_t tree, hwloc_obj_t cpu) noexcept {
   return found;
 }
 
+// Left alone, hwloc's x86 component runs this thread on every CPU in turn.
+bool keep_thread_in_place(hwloc_topology_t tree) noexcept {
+#if HWLOC_API_VERSION >= 0x00020500
+  return hwloc_topology_set_flags(tree, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING) == 0;
+#else
+  // This fails where there is no such component, and then nothing moves the thread.
+  hwloc_topology_set_components(tree, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+  return true;
+#endif
+}
+
 }  // namespace
 
 machine read_machine() {
@@ -68,11 +79,7 @@ machine read_machine() {
   if (hwloc_topology_init(&tree) != 0) return {.unknown_why = failed};
   const std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> owner(tree,
                                                                           &hwloc_topology_destroy);
-  // Otherwise hwloc would run this thread on every CPU in turn.
-  if (hwloc_topology_set_flags(tree, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING) != 0 ||
-      hwloc_topology_load(tree) != 0) {
-    return {.unknown_why = failed};
-  }
+  if (!keep_thread_in_place(tree) || hwloc_topology_load(tree) != 0) return {.unknown_why = failed};
   machine found{.is_foreign = hwloc_topology_is_thissystem(tree) == 0};
   for (hwloc_obj_t cpu = hwloc_get_obj_by_type(tree, HWLOC_OBJ_PU, 0); cpu != nullptr;
        cpu = cpu->next_cousin) {

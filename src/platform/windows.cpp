@@ -1,9 +1,9 @@
 // The Windows back end. docs/reference/platforms.md lists what it assumes of the system.
 #include <algorithm>
 #include <array>
-#include <bit>
 
 #include "platform/platform.hpp"
+#include "platform/processor_groups.hpp"
 #include "platform/stack.hpp"
 #include "platform/thread_name.hpp"
 #include "platform/win32.hpp"
@@ -31,17 +31,21 @@ void futex_wake_all(atomic<std::uint32_t>& word) noexcept { WakeByAddressAll(&wo
 namespace platform {
 namespace {
 
-// The mask covers one group of at most 64 processors. A process that is not confined has them all.
 std::size_t count_allowed(std::size_t all) noexcept {
   DWORD_PTR own = 0;
-  DWORD_PTR whole_group = 0;
-  if (!GetProcessAffinityMask(GetCurrentProcess(), &own, &whole_group) || own == 0) return all;
-  std::array<USHORT, 64> groups{};
-  auto group_count = static_cast<USHORT>(groups.size());
-  const bool spans_groups =
-      own == whole_group && GetActiveProcessorGroupCount() > 1 &&
-      GetProcessGroupAffinity(GetCurrentProcess(), &group_count, groups.data()) && group_count > 1;
-  return spans_groups ? all : static_cast<std::size_t>(std::popcount(own));
+  DWORD_PTR unused = 0;
+  if (!GetProcessAffinityMask(GetCurrentProcess(), &own, &unused)) own = 0;
+
+  constexpr USHORT most_groups = 64;
+  alignas(DWORD) std::array<USHORT, most_groups> groups{};
+  USHORT group_count = most_groups;
+  if (!GetProcessGroupAffinity(GetCurrentProcess(), &group_count, groups.data())) group_count = 0;
+  std::array<std::size_t, most_groups> sizes{};
+  std::transform(groups.begin(), groups.begin() + group_count, sizes.begin(),
+                 [](USHORT group) { return GetActiveProcessorCount(group); });
+
+  const std::size_t allowed = count_in_groups({sizes.data(), group_count}, own);
+  return allowed != 0 ? allowed : all;
 }
 
 // The cap of the process's job, rounded up. It is given in ten-thousandths of the whole machine.

@@ -4,7 +4,7 @@ if(BUILD_SHARED_LIBS AND NOT WIN32)
 endif()
 get_target_property(back_end filch FILCH_BACK_END)
 
-filch_add_test(back_end_test SOURCES back_end_test.cpp)
+filch_add_test(back_end_test SOURCES back_end_test.cpp processor_groups_test.cpp)
 target_include_directories(back_end_test PRIVATE "${PROJECT_SOURCE_DIR}/src")
 
 if(back_end STREQUAL "linux")
