@@ -1,4 +1,5 @@
-// What goes to the Tracy profiler in a build with FILCH_TRACY. In any other, these do nothing.
+// What goes to the Tracy profiler in a build with FILCH_TRACY. These do nothing in any other build,
+// or if Tracy itself is switched off, as Tracy's own macros do.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +10,7 @@
 
 namespace filch::detail::trace::to_tracy {
 
-#if defined(FILCH_TRACY)
+#if defined(FILCH_TRACY) && defined(TRACY_ENABLE)
 
 inline constexpr bool is_built_in = true;
 

@@ -1,4 +1,5 @@
-if(FILCH_TRACY AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
+get_target_property(sends_to_tracy filch FILCH_SENDS_TO_TRACY)
+if(sends_to_tracy AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
   if(NOT TARGET Tracy::TracyClient)
     find_package(Tracy CONFIG REQUIRED)
   endif()

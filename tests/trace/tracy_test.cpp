@@ -16,6 +16,7 @@
 #include <map>
 #include <string>
 #include <thread>
+#include <tracy/Tracy.hpp>
 #include <vector>
 
 #include "filch/for_each_thread.hpp"
@@ -44,6 +45,17 @@ void raise_loopback() {
   close(control);
 }
 
+// From version 0.14 on, small times and short texts come in items of their own types.
+template <class Type>
+Type long_form_of(Type type) {
+  if constexpr (requires { Type::ZoneEnd16; }) {
+    if (type == Type::ZoneEnd16 || type == Type::ZoneEnd32) return Type::ZoneEnd;
+    if (type == Type::SingleStringData8) return Type::SingleStringData;
+    if (type == Type::SecondStringData8) return Type::SecondStringData;
+  }
+  return type;
+}
+
 class viewer {
  public:
   viewer() {
@@ -58,6 +70,10 @@ class viewer {
     put(tracy::ProtocolVersion);
     require(get<tracy::HandshakeStatus>() == tracy::HandshakeWelcome, "the client answers");
     get<tracy::WelcomeMessage>();
+#ifdef TRACY_ON_DEMAND
+    get<tracy::OnDemandPayloadMessage>();
+#endif
+    while (!TracyIsConnected) std::this_thread::yield();
   }
 
   // It asks for the name of each thread, and for the location of each lock.
@@ -88,7 +104,7 @@ class viewer {
     const std::size_t size = tracy::QueueDataSize[static_cast<unsigned char>(rest.front())];
     std::memcpy(&item, rest.data(), size);
     rest.remove_prefix(size);
-    const QueueType type = item.hdr.type;
+    const QueueType type = long_form_of(item.hdr.type);
     ++counts[type];
     if (type == QueueType::ThreadContext) {
       put(tracy::ServerQueryPacket{tracy::ServerQueryThreadString, item.threadCtx.thread, 0});
@@ -99,9 +115,10 @@ class viewer {
     } else if (type >= QueueType::StringData || type == QueueType::SingleStringData ||
                type == QueueType::SecondStringData) {
       std::uint16_t length = 0;
-      std::memcpy(&length, rest.data(), sizeof length);
-      texts_[type].emplace_back(rest.substr(sizeof length, length));
-      rest.remove_prefix(sizeof length + length);
+      const std::size_t width = type == item.hdr.type ? sizeof length : 1;
+      std::memcpy(&length, rest.data(), width);
+      texts_[type].emplace_back(rest.substr(width, length));
+      rest.remove_prefix(width + length);
     }
   }
 
@@ -129,6 +146,10 @@ class viewer {
 
 int main() {
   raise_loopback();
+#ifdef TRACY_ON_DEMAND
+  const filch::zone unseen{std::string("before a viewer connects")};
+#endif
+  viewer seen;
   const std::uint32_t lock_line = __LINE__ + 2;
   {
     filch::mutex lock{std::string("the cache")};
@@ -144,7 +165,6 @@ int main() {
   }
 
   // Whatever never arrives shows as a hang, which CTest ends.
-  viewer seen;
   while (seen.counts[QueueType::ZoneEnd] < 2 || seen.lock_line == 0 ||
          seen.counts[QueueType::LockTerminate] == 0 ||
          !seen.saw(QueueType::ThreadName, "a name too long for the system-")) {
