@@ -36,6 +36,12 @@ if(filch_is_static)
     set(filch_pc_requires hwloc)
   endif()
 endif()
+# This macro opens <stop_token> in an older libc++, as -fexperimental-library does. C programs get
+# the same flags, and their compiler may be GCC, which refuses that option.
+set(filch_pc_cflags "")
+if(FILCH_HAS_OLD_LIBCXX)
+  set(filch_pc_cflags " -D_LIBCPP_ENABLE_EXPERIMENTAL")
+endif()
 file(RELATIVE_PATH filch_pc_includedir
      "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 configure_file(cmake/filch.pc.in filch.pc @ONLY)

@@ -6,10 +6,12 @@ from pathlib import Path
 from conan import ConanFile
 from conan.tools.build import check_min_cppstd, stdcpp_library
 from conan.tools.cmake import CMake, CMakeToolchain, cmake_layout
-from conan.tools.files import copy, rmdir
+from conan.tools.files import copy, load, rmdir, save
 from conan.tools.gnu import PkgConfigDeps
 
 CHECKOUT = Path(__file__).resolve().parent.parent.parent
+EXPERIMENTAL = "-fexperimental-library"
+CXXFLAGS_FILE = "res/cxxflags"
 
 
 class Filch(ConanFile):
@@ -27,7 +29,8 @@ class Filch(ConanFile):
         self.version = re.findall(r"project\(filch VERSION (\S+)", project)[0]
 
     def export_sources(self) -> None:
-        for pattern in ("CMakeLists.txt", "LICENSE", "cmake/*", "include/*", "mpi/*", "src/*"):
+        folders = ("cmake", "compat/openmp", "compat/pstl", "compat/watch", "include", "mpi", "src")
+        for pattern in ("CMakeLists.txt", "LICENSE", *(f"{folder}/*" for folder in folders)):
             copy(self, pattern, CHECKOUT, self.export_sources_folder)
 
     def config_options(self) -> None:
@@ -49,6 +52,7 @@ class Filch(ConanFile):
         toolchain = CMakeToolchain(self)
         toolchain.cache_variables["FILCH_BUILD_CLI"] = False
         toolchain.cache_variables["FILCH_BUILD_TESTS"] = False
+        toolchain.cache_variables["FILCH_OPENMP"] = False
         toolchain.cache_variables["FILCH_HWLOC"] = bool(self.options.with_hwloc)
         toolchain.generate()
         PkgConfigDeps(self).generate()
@@ -62,11 +66,15 @@ class Filch(ConanFile):
         CMake(self).install()
         package = Path(self.package_folder)
         copy(self, "LICENSE", self.source_folder, package / "licenses")
+        # The build has found out whether this libc++ keeps std::stop_token behind a flag.
+        targets = load(self, package / "lib/cmake/filch/filch-targets.cmake")
+        save(self, package / CXXFLAGS_FILE, EXPERIMENTAL if EXPERIMENTAL in targets else "")
         for folder in ("lib/cmake", "lib/pkgconfig", "share"):  # Conan writes its own
             rmdir(self, package / folder)
 
     def package_info(self) -> None:
         self.cpp_info.libs = ["filch"]
+        self.cpp_info.cxxflags = load(self, Path(self.package_folder, CXXFLAGS_FILE)).split()
         if self.settings.os == "Windows":
             self.cpp_info.system_libs = ["synchronization"]
         elif self.settings.os == "Linux":
