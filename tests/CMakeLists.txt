@@ -2,6 +2,11 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 include(precompiled.cmake)
 
+# Some tests use filch's headers without its target, which would have given them this flag.
+if(FILCH_HAS_OLD_LIBCXX)
+  string(APPEND CMAKE_CXX_FLAGS " -fexperimental-library")
+endif()
+
 # A GoogleTest program. Each of its tests runs in a process of its own, with a timeout.
 function(filch_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "LABEL" "SOURCES;LIBRARIES")
@@ -16,14 +21,16 @@ function(filch_add_test name)
     PROPERTIES TIMEOUT 180 ${label})
 endfunction()
 
-# A unittest module that runs the built program.
+# A unittest module that runs the built program. Like every test it runs in the build tree, so that
+# a stray file never lands among the sources.
 function(filch_add_program_test name module)
   find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
-  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest ${module}
-    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest ${module})
+  string(JOIN : python_path ${CMAKE_CURRENT_SOURCE_DIR}
+    ${PROJECT_SOURCE_DIR}/tests/tools ${PROJECT_SOURCE_DIR}/tests/report)
   set(environment
     FILCH_PROGRAM=$<TARGET_FILE:filch_cli>
-    PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/tools:${PROJECT_SOURCE_DIR}/tests/report)
+    PYTHONPATH=${python_path})
   set_tests_properties(${name} PROPERTIES TIMEOUT 180 ENVIRONMENT "${environment}")
 endfunction()
 

@@ -1,8 +1,13 @@
 # Writes snippets.cpp, with a test for each C++ block in PAGES. A block is a whole program or, if it
 # has no `main`, the body of a function.
-set(tests "")
+
+# A block may write files, and the program may be started from anywhere.
+set(tests "void in_build_tree(void (*run)()) {
+  std::filesystem::current_path(R\"(${CMAKE_CURRENT_BINARY_DIR})\");
+  run();
+}\n")
 set(includes "")
-foreach(header cassert atomic barrier cmath cstdio mutex numeric stdexcept string vector
+foreach(header cassert atomic barrier cmath cstdio filesystem mutex numeric stdexcept string vector
                filch/filch.hpp gtest/gtest.h)
   string(APPEND includes "#include <${header}>\n")
 endforeach()
@@ -23,7 +28,7 @@ foreach(page IN LISTS PAGES)
     endif()
     string(REPLACE "int main()" "void run()" code "${code}")
     string(APPEND tests "namespace ${suite}_${number} {\n${code}}\n"
-                        "TEST(docs_${suite}, snippet${number}) { ${suite}_${number}::run(); }\n")
+                        "TEST(docs_${suite}, snippet${number}) { in_build_tree(${suite}_${number}::run); }\n")
   endwhile()
 endforeach()
 file(WRITE snippets.cpp "#undef NDEBUG\n${includes}${tests}")

@@ -3,7 +3,7 @@ if(NOT CMAKE_CROSSCOMPILING)
 endif()
 if(Python3_FOUND)
   add_test(NAME Layers.HoldAndPlantedViolationsFail
-    COMMAND Python3::Interpreter -B -m unittest layers_test
-    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
-  set_tests_properties(Layers.HoldAndPlantedViolationsFail PROPERTIES TIMEOUT 180)
+    COMMAND Python3::Interpreter -B -m unittest layers_test)
+  set_tests_properties(Layers.HoldAndPlantedViolationsFail PROPERTIES
+    TIMEOUT 180 ENVIRONMENT "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}")
 endif()

@@ -44,10 +44,9 @@ endif()
 set(environment
   FILCH_PROGRAM=$<TARGET_FILE:filch_cli>
   FILCH_PLANTED=$<TARGET_FILE:planted>
-  PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/tools)
+  PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}:${PROJECT_SOURCE_DIR}/tests/tools)
 foreach(suite IN LISTS suites)
   get_filename_component(name ${suite} LAST_EXT)
-  add_test(NAME Report${name} COMMAND Python3::Interpreter -B -m unittest ${suite}
-    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  add_test(NAME Report${name} COMMAND Python3::Interpreter -B -m unittest ${suite})
   set_tests_properties(Report${name} PROPERTIES TIMEOUT 180 ENVIRONMENT "${environment}")
 endforeach()
