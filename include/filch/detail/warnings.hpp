@@ -23,31 +23,31 @@ namespace filch::detail {
 enum class doubt { none, shared_state, narrow_total, copied_total };
 
 template <doubt>
-struct warning {};
+struct warns_of {};
 
 template <>
-struct warning<doubt::shared_state> {
+struct warns_of<doubt::shared_state> {
   FILCH_WARNING(
       "all threads share this one mutable callable, and would race on what it holds: wrap it in "
       "filch::copy_per_thread, or in filch::thread_safe if sharing is meant (<filch/adaptors.hpp>)")
-  constexpr warning() noexcept {}  // NOLINT(modernize-use-equals-default): it must be called
+  constexpr warns_of() noexcept {}  // NOLINT(modernize-use-equals-default): it must be called
 };
 
 template <>
-struct warning<doubt::narrow_total> {
+struct warns_of<doubt::narrow_total> {
   FILCH_WARNING(
       "the total is narrower than the values that go in or come out: give an initial value of the "
       "wider type, such as std::int64_t{0} or 0.0, or wrap the operation in filch::narrowing if "
       "this is meant (<filch/adaptors.hpp>)")
-  constexpr warning() noexcept {}  // NOLINT(modernize-use-equals-default)
+  constexpr warns_of() noexcept {}  // NOLINT(modernize-use-equals-default)
 };
 
 template <>
-struct warning<doubt::copied_total> {
+struct warns_of<doubt::copied_total> {
   FILCH_WARNING(
       "this fold would add to a copy of its total, and lose the result: take the total as T& or "
       "auto&")
-  constexpr warning() noexcept {}  // NOLINT(modernize-use-equals-default)
+  constexpr warns_of() noexcept {}  // NOLINT(modernize-use-equals-default)
 };
 
 constexpr doubt first_doubt(std::initializer_list<doubt> doubts) noexcept {
@@ -60,7 +60,7 @@ constexpr doubt first_doubt(std::initializer_list<doubt> doubts) noexcept {
 // Each check is a type with a `value`, which is computed only for the overload that is chosen.
 template <class... Checks>
 struct line_with_checks : source_line {
-  constexpr line_with_checks(warning<first_doubt({Checks::value...})> = {},
+  constexpr line_with_checks(warns_of<first_doubt({Checks::value...})> = {},
                              source_line caller = source_line::here()) noexcept
       : source_line(caller) {}
   constexpr line_with_checks(source_line given) noexcept : source_line(given) {}
