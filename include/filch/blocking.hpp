@@ -7,6 +7,7 @@
 #include "filch/detail/config.hpp"
 #include "filch/detail/function_ref.hpp"
 #include "filch/detail/outcome.hpp"
+#include "filch/detail/refused_call.hpp"
 
 namespace filch {
 namespace detail {
@@ -21,6 +22,12 @@ FILCH_API void run_blocking(function_ref<> body);
 template <std::invocable F>
 detail::result_of<F> blocking(F&& body) {
   return detail::call_inside(detail::run_blocking, std::forward<F>(body));
+}
+
+template <class F>
+  requires(!std::invocable<F>)
+detail::refused blocking(F&&) {
+  return detail::refuse_call<F>();
 }
 
 }  // namespace filch

@@ -23,6 +23,7 @@
 #include "filch/task.hpp"
 #include "filch/task_group.hpp"
 #include "filch/team.hpp"
+#include "filch/thread_queue.hpp"
 #include "filch/trace.hpp"
 #include "filch/wait_until.hpp"
 #include "filch/when.hpp"

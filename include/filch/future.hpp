@@ -10,6 +10,7 @@
 
 #include "filch/detail/future_state.hpp"
 #include "filch/detail/refusals.hpp"
+#include "filch/detail/refused_call.hpp"
 
 namespace filch {
 
@@ -55,8 +56,24 @@ concept takes_value = (std::is_void_v<typename Future::value_type> && std::is_in
 
 // It is asked first whether the callable takes the value, so that a generic one gets that.
 template <class F, class Future>
-concept follows = takes_value<std::decay_t<F>&, Future> || takes_value<std::decay_t<F>, Future> ||
-                  std::is_invocable_v<std::decay_t<F>&, Future>;
+concept follows =
+    storable<F> && (takes_value<std::decay_t<F>&, Future> || takes_value<std::decay_t<F>, Future> ||
+                    std::is_invocable_v<std::decay_t<F>&, Future>);
+
+template <class F, class Future>
+concept wrong_continuation = !std::is_same_v<F, thread_queue&> && !follows<F, Future>;
+
+template <class F>
+constexpr refused refuse_continuation() noexcept {
+  refuse_copy<F>();
+  static_assert(!storable<F>,
+                "the callable of `then` must take the future's value (nothing, for a future<void>) "
+                "or the future itself");
+  return {};
+}
+
+template <class F>
+concept wrong_submission = !task_callable<F> && !is_coroutine<F>;
 
 template <class Future, class F>
 class continuation {
@@ -93,7 +110,8 @@ class continuation {
 };
 
 template <class Input, class F>
-auto follow(Input&& input, F&& next, submit_options&& options, source_line where) {
+auto follow(Input&& input, const shared_thread_queue& thread, F&& next, submit_options&& options,
+            source_line where) {
   using recipe = continuation<std::decay_t<Input>, std::decay_t<F>>;
   using result = typename recipe::result;
   refuse_coroutine<result>();
@@ -101,6 +119,7 @@ auto follow(Input&& input, F&& next, submit_options&& options, source_line where
   auto& state = detail::create<dependent_state<result, recipe, std::array<link, 1>>>(
       trigger::queued_after_all, links, std::forward<F>(next), std::forward<Input>(input));
   state.prepare(pool_id::none, std::move(options), where);
+  state.pin_to(thread);
   state.attach();
   return future<result>(state);
 }
@@ -156,8 +175,8 @@ class waitable {
 
 }  // namespace detail
 
-/// A result to be read once. Dropping a future neither waits for its work nor cancels it. A future
-/// may outlive its pool.
+/// A result to be read once. Dropping a future neither waits for its work nor cancels it, and an
+/// error that is thus never read is printed on standard error. A future may outlive its pool.
 template <class T>
 class future : public detail::waitable<future<T>> {
  public:
@@ -186,7 +205,30 @@ class future : public detail::waitable<future<T>> {
   template <detail::follows<future> F>
   auto then(F&& next, submit_options options = {},
             detail::source_line where = detail::source_line::here()) && {
-    return detail::follow(std::move(*this), std::forward<F>(next), std::move(options), where);
+    return detail::follow(std::move(*this), {}, std::forward<F>(next), std::move(options), where);
+  }
+
+  /// The same, but `next` runs on the thread of `queue`.
+  template <detail::follows<future> F>
+  auto then(thread_queue& queue, F&& next, submit_options options = {},
+            detail::source_line where = detail::source_line::here()) && {
+    return detail::follow(std::move(*this), detail::state_of(queue), std::forward<F>(next),
+                          std::move(options), where);
+  }
+
+  template <detail::wrong_continuation<future> F>
+  detail::refused then(F&&, const submit_options& = {}) && {
+    return detail::refuse_continuation<F>();
+  }
+  template <detail::wrong_continuation<future> F>
+  detail::refused then(thread_queue&, F&&, const submit_options& = {}) && {
+    return detail::refuse_continuation<F>();
+  }
+  template <class F, class Options = submit_options>
+  detail::refused then(F&&, Options&& = {}, const submit_options& = {}) & {
+    static_assert(!std::is_same_v<F, F>,
+                  "`then` uses the future up: write std::move(future).then(...)");
+    return {};
   }
 
   /// Gives the result to a future that can be copied.
@@ -242,7 +284,22 @@ class shared_future : public detail::waitable<shared_future<T>> {
   template <detail::follows<shared_future> F>
   auto then(F&& next, submit_options options = {},
             detail::source_line where = detail::source_line::here()) const {
-    return detail::follow(*this, std::forward<F>(next), std::move(options), where);
+    return detail::follow(*this, {}, std::forward<F>(next), std::move(options), where);
+  }
+  template <detail::follows<shared_future> F>
+  auto then(thread_queue& queue, F&& next, submit_options options = {},
+            detail::source_line where = detail::source_line::here()) const {
+    return detail::follow(*this, detail::state_of(queue), std::forward<F>(next), std::move(options),
+                          where);
+  }
+
+  template <detail::wrong_continuation<shared_future> F>
+  detail::refused then(F&&, const submit_options& = {}) const {
+    return detail::refuse_continuation<F>();
+  }
+  template <detail::wrong_continuation<shared_future> F>
+  detail::refused then(thread_queue&, F&&, const submit_options& = {}) const {
+    return detail::refuse_continuation<F>();
   }
 
  private:
@@ -275,6 +332,11 @@ template <detail::task_callable F>
 future<detail::task_result<F>> submit(F&& callable, submit_options options = {},
                                       detail::source_line where = detail::source_line::here()) {
   return detail::submit_to(nullptr, std::forward<F>(callable), std::move(options), where);
+}
+
+template <detail::wrong_submission F, class Options = submit_options, class... Rest>
+detail::refused submit(F&&, Options&& = {}, Rest&&...) {
+  return detail::refuse_task<F>();
 }
 
 /// Starts a coroutine in the current pool. Defined in <filch/task.hpp>.

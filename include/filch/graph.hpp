@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <stop_token>
 #include <string>
@@ -13,6 +14,8 @@
 #include "filch/detail/function_ref.hpp"
 #include "filch/detail/node_type.hpp"
 #include "filch/detail/refusals.hpp"
+#include "filch/detail/refused_call.hpp"
+#include "filch/detail/shared_thread_queue.hpp"
 #include "filch/detail/source_line.hpp"
 #include "filch/errors.hpp"
 
@@ -23,11 +26,11 @@ struct graph_options {
   std::stop_token stop{};
 };
 
-/// One thread at a time may build a graph. While it runs, changing it or running it again throws
-/// `std::logic_error`.
+/// One thread at a time may build a graph. Changing it while it runs throws `std::logic_error`.
 class FILCH_API graph {
  public:
-  /// A handle, valid while its graph lives, wherever that is moved.
+  /// A handle, valid while its graph lives, wherever that is moved. Once its node has been removed,
+  /// using it throws `std::invalid_argument`.
   class FILCH_API node {
    public:
     /// No node. All that it allows is assignment and comparison.
@@ -47,6 +50,9 @@ class FILCH_API graph {
       return *this;
     }
 
+    /// From now on this node is called on the thread of `queue`. Not for a graph that is a node.
+    node run_on(thread_queue& queue) const;
+
     /// The next `run_changed` runs this node and all that depends on it.
     void mark_changed() const;
 
@@ -56,10 +62,12 @@ class FILCH_API graph {
 
    private:
     friend class graph;
-    explicit node(detail::graph_node& target) noexcept : target_(&target) {}
+    explicit node(detail::graph_node& target) noexcept;
     static void link(node from, node to);
+    [[nodiscard]] detail::graph_node& target() const;
 
     detail::graph_node* target_ = nullptr;
+    std::uint8_t generation_ = 0;  // tells it from later nodes at the same address
   };
 
   graph() noexcept = default;
@@ -84,14 +92,12 @@ class FILCH_API graph {
   node add(graph& inner) { return add({}, inner); }
   node add(graph&& inner) { return add({}, inner); }
 
-  /// A node that chooses one of its successors: 0 for the first that it was given, 1 for the next.
-  /// Any other result chooses none. An edge from it may lead back, and so make a loop.
+  /// A node that chooses among its successors: 0 for the first that it was given, 1 for the next.
+  /// Any other result chooses none, and a range of results, such as a `std::vector<int>`, chooses
+  /// each. An edge from it may lead back, and so make a loop.
   template <detail::node_callable F>
   node add_condition(std::string_view name, F&& choose,
                      detail::source_line where = detail::source_line::here()) {
-    static_assert(detail::node_choice<std::invoke_result_t<std::decay_t<F>&>>,
-                  "a condition returns the position of a successor, as an integer or an enum; "
-                  "for a bool, write `yes ? 0 : 1`");
     return emplace<true>(name, std::forward<F>(choose), where);
   }
   template <detail::node_callable F>
@@ -99,12 +105,43 @@ class FILCH_API graph {
     return add_condition({}, std::forward<F>(choose), where);
   }
 
+  template <class F>
+    requires(!detail::node_callable<F> && !std::convertible_to<F, const graph&>)
+  node add(std::string_view, F&&) {
+    return detail::refuse_task<F>();
+  }
+  template <class F>
+    requires(!detail::node_callable<F> && !std::convertible_to<F, const graph&>)
+  node add(F&&) {
+    return detail::refuse_task<F>();
+  }
+  template <class F>
+    requires(!detail::node_callable<F>)
+  node add_condition(std::string_view, F&&) {
+    return detail::refuse_task<F>();
+  }
+  template <class F>
+    requires(!detail::node_callable<F>)
+  node add_condition(F&&) {
+    return detail::refuse_task<F>();
+  }
+
+  /// Removes the edge, and returns false if there was none. If `from` is a condition, its later
+  /// successors move up by one position.
+  bool remove_edge(node from, node to);
+
+  /// Removes the node and its edges, and destroys its callable. No new edge bridges the gap.
+  void remove(node unwanted);
+
   /// Runs the graph in the current pool, on this thread too, and rethrows the first exception of a
   /// node. For a cycle with no condition on it, it runs nothing and throws `std::invalid_argument`.
+  ///
+  /// If the graph is running already, a call from a task waits its turn. One from outside any task,
+  /// or from the graph's own nodes, throws `std::logic_error`.
   void run(const graph_options& options = {});
 
-  /// As `run`, but only the nodes that are marked, are new, have a new predecessor or were left
-  /// unfinished by the last run, and all that depends on them.
+  /// As `run`, but only the nodes that are marked, are new, have gained or lost a predecessor or
+  /// were left unfinished by the last run, and all that depends on them.
   void run_changed(const graph_options& options = {});
 
   /// These return a status in place of throwing `cancelled` or `std::invalid_argument`.
@@ -112,7 +149,11 @@ class FILCH_API graph {
   [[nodiscard]] status try_run_changed(const graph_options& options = {});
 
   /// The graph in Graphviz's DOT language.
-  [[nodiscard]] std::string to_dot() const;
+  [[nodiscard]] std::string to_dot() const {
+    std::string source;  // made here, since the caller's flags may change its layout
+    write_dot([&source](std::string_view text) { source = text; });
+    return source;
+  }
 
   /// The number of nodes. A graph that is a node counts as one.
   [[nodiscard]] std::size_t size() const noexcept;
@@ -131,6 +172,8 @@ class FILCH_API graph {
   node insert(std::string_view name, detail::source_line where, const detail::node_type& type,
               const detail::function_ref<void*>& construct);
   [[nodiscard]] detail::graph_state& state();
+  [[nodiscard]] detail::graph_node& own(node given) const;
+  void write_dot(detail::function_ref<std::string_view> receive) const;
 
   std::shared_ptr<detail::graph_state> state_;  // null until it is needed
 };

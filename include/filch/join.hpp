@@ -11,6 +11,7 @@
 #include "filch/detail/function_ref.hpp"
 #include "filch/detail/outcome.hpp"
 #include "filch/detail/refusals.hpp"
+#include "filch/detail/refused_call.hpp"
 #include "filch/detail/source_line.hpp"
 
 namespace filch {
@@ -122,6 +123,13 @@ FILCH_INLINE auto join(A&& first, B&& second, Rest&&... rest)
     return std::tuple_cat(std::tuple<left>(std::forward<left>(std::get<0>(results))),
                           std::move(std::get<1>(results)));
   }
+}
+
+template <class... Branches>
+  requires(!(std::invocable<Branches> && ...))
+std::tuple<detail::refused_for<Branches>...> join(Branches&&...) {
+  detail::refuse_call<Branches...>();
+  return {};
 }
 
 }  // namespace filch

@@ -72,20 +72,31 @@ inline constexpr detail::stage_maker<detail::stage_kind::ordered> ordered_stage;
 inline constexpr detail::stage_maker<detail::stage_kind::serial> serial_stage;
 
 /// As `pipeline`, but returns a status in place of throwing `cancelled` or `std::invalid_argument`.
-template <std::invocable Source, detail::pipeline_stage... Stages>
+template <class Source, class... Stages>
 [[nodiscard]] status try_pipeline(const pipeline_options& options, Source&& source,
                                   Stages&&... stages) {
-  static_assert(sizeof...(Stages) != 0, "a pipeline needs a stage after its source");
-  auto pull = [&source]() -> decltype(auto) { return source(); };  // a function is no object
-  using typed = detail::source_of<decltype(pull)>;
-  std::array<detail::stage_spec, 1 + sizeof...(Stages)> erased{
-      detail::erase_stage<typed>(detail::stage_kind::source, pull)};
-  erased[0].name = "source";
-  detail::erase_stages<typename typed::output>(&erased[1], stages...);
-  return detail::run_pipeline(erased, options);
+  constexpr bool has_source = detail::pipeline_source<Source>;
+  constexpr bool has_stages = sizeof...(Stages) != 0 && (detail::pipeline_stage<Stages> && ...);
+  static_assert(has_source,
+                "the source of a pipeline takes no arguments and returns a std::optional, which is "
+                "empty at the end");
+  static_assert(has_stages,
+                "a pipeline needs stages after its source, each made by parallel_stage, "
+                "ordered_stage or serial_stage");
+  if constexpr (has_source && has_stages) {
+    auto pull = [&source]() -> decltype(auto) { return source(); };  // a function is no object
+    using typed = detail::source_of<decltype(pull)>;
+    std::array<detail::stage_spec, 1 + sizeof...(Stages)> erased{
+        detail::erase_stage<typed>(detail::stage_kind::source, pull)};
+    erased[0].name = "source";
+    detail::erase_stages<typename typed::output>(&erased[1], stages...);
+    return detail::run_pipeline(erased, options);
+  } else {
+    return status::invalid_argument;
+  }
 }
 
-template <std::invocable Source, detail::pipeline_stage... Stages>
+template <class Source, class... Stages>
 [[nodiscard]] status try_pipeline(count max_in_flight, Source&& source, Stages&&... stages) {
   return filch::try_pipeline(pipeline_options{max_in_flight}, source, stages...);
 }
@@ -96,7 +107,7 @@ template <std::invocable Source, detail::pipeline_stage... Stages>
 /// What a stage returns is the next one's item. An empty `std::optional` drops the item, and a
 /// stage that returns nothing passes on the one that it was given. The first exception ends the
 /// pipeline, and is rethrown.
-template <std::invocable Source, detail::pipeline_stage... Stages>
+template <class Source, class... Stages>
 void pipeline(const pipeline_options& options, Source&& source, Stages&&... stages) {
   const status result = filch::try_pipeline(options, source, stages...);
   if (result == status::cancelled) detail::raise_cancelled();
@@ -105,7 +116,7 @@ void pipeline(const pipeline_options& options, Source&& source, Stages&&... stag
   }
 }
 
-template <std::invocable Source, detail::pipeline_stage... Stages>
+template <class Source, class... Stages>
 void pipeline(count max_in_flight, Source&& source, Stages&&... stages) {
   filch::pipeline(pipeline_options{max_in_flight}, source, stages...);
 }

@@ -95,6 +95,16 @@ class FILCH_API pool {
         [&] { return filch::submit(std::move(work), std::move(options), where); });
   }
 
+  template <detail::wrong_submission F, class Options = submit_options, class... Rest>
+  detail::refused submit(F&&, Options&& = {}, Rest&&...) {
+    return detail::refuse_task<F>();
+  }
+  template <class F>
+    requires(!std::invocable<F>)
+  detail::refused run(F&&) {
+    return detail::refuse_call<F>();
+  }
+
   /// How many threads run at once. Unless the pool is bounded, it is a target: a caller never waits
   /// for a slot.
   [[nodiscard]] std::size_t size() const noexcept;

@@ -6,6 +6,7 @@
 
 #include "filch/detail/function_ref.hpp"
 #include "filch/detail/outcome.hpp"
+#include "filch/detail/refused_call.hpp"
 #include "filch/detail/work_mode.hpp"
 
 namespace filch {
@@ -24,6 +25,12 @@ detail::result_of<F> with_priority(priority level, F&& body) {
   return detail::call_inside(
       [level](detail::function_ref<> inner) { detail::run_at_priority(level, inner); },
       std::forward<F>(body));
+}
+
+template <class F>
+  requires(!std::invocable<F>)
+detail::refused with_priority(priority, F&&) {
+  return detail::refuse_call<F>();
 }
 
 /// Pauses this thread while work of a higher priority needs its slot. Loops, groups, graphs and

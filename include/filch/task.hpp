@@ -129,33 +129,62 @@ class first_step {
   typename task_promise<T>::handle coroutine_;
 };
 
+template <class T>
+inline constexpr bool is_future = false;
+template <class T>
+inline constexpr bool is_future<future<T>> = true;
+
 template <class Future>
 struct future_awaiter {
   [[nodiscard]] bool await_ready() const { return input.ready(); }
 
   template <class Promise>
-  void await_suspend(std::coroutine_handle<Promise> self) const {
+  void await_suspend(std::coroutine_handle<Promise> self) {
     const std::array<link, 1> links{{{.input = &future_access::state(input)}}};
-    detail::schedule_step<resumption>(detail::strand_of(self), detail::current_pool_id(), links,
+    chain = detail::strand_of(self);
+    detail::schedule_step<resumption>(chain, detail::current_pool_id(),
+                                      chain != nullptr ? chain->thread : nullptr, links,
                                       {.priority = current_priority()}, {}, self);
   }
 
-  decltype(auto) await_resume() { return input.get(); }
+  decltype(auto) await_resume() {
+    if (chain != nullptr) chain->check_thread();
+    return input.get();
+  }
 
   Future input;
+  strand* chain = nullptr;
 };
 
 struct pool_awaiter : std::suspend_always {
   template <class Promise>
   void await_suspend(std::coroutine_handle<Promise> self) const {
-    detail::schedule_step<resumption>(detail::strand_of(self), home, std::array<link, 0>{},
-                                      {.priority = level}, where, self);
+    strand* const chain = detail::strand_of(self);
+    if (chain != nullptr) chain->thread = nullptr;
+    detail::schedule_step<resumption>(chain, home, {}, std::array<link, 0>{}, {.priority = level},
+                                      where, self);
   }
 
   pool_id home;
   std::optional<priority> level;
   source_line where;
 };
+
+// Queues the coroutine on `thread` or, if that is null, in the current pool.
+template <class T>
+future<T> start_task(filch::task<T> work, const shared_thread_queue& thread,
+                     submit_options&& options, source_line where) {
+  auto& promise = work.checked().coroutine_.promise();
+  future<T> result = promise.make_outermost();
+  strand* const chain = promise.chain;
+  chain->thread = thread;
+  first_step<T> start(std::exchange(work.coroutine_, {}));
+  const pool_id home = detail::current_pool_id();
+  chain->result().set_home(home, options.priority);
+  detail::schedule_step<first_step<T>>(chain, home, thread, std::array<link, 0>{},
+                                       std::move(options), where, std::move(start));
+  return result;
+}
 
 }  // namespace detail
 
@@ -188,7 +217,8 @@ class [[nodiscard]] task {
 
   friend promise_type;
   template <class U>
-  friend future<U> submit(task<U> work, submit_options options, detail::source_line where);
+  friend future<U> detail::start_task(task<U> work, const detail::shared_thread_queue& thread,
+                                      submit_options&& options, detail::source_line where);
   template <class U>
   friend U sync_wait(task<U> work);
 
@@ -219,15 +249,7 @@ struct task<T>::awaiter : std::suspend_always {
 
 template <class T>
 future<T> submit(task<T> work, submit_options options, detail::source_line where) {
-  auto& promise = work.checked().coroutine_.promise();
-  future<T> result = promise.make_outermost();
-  detail::strand* const chain = promise.chain;
-  detail::first_step<T> start(std::exchange(work.coroutine_, {}));
-  const detail::pool_id home = detail::current_pool_id();
-  chain->result().set_home(home, options.priority);
-  detail::schedule_step<detail::first_step<T>>(chain, home, std::array<detail::link, 0>{},
-                                               std::move(options), where, std::move(start));
-  return result;
+  return detail::start_task(std::move(work), {}, std::move(options), where);
 }
 
 /// Starts `work` on this thread, waits as `future::get` does, and returns its result. The coroutine
@@ -246,7 +268,18 @@ T sync_wait(future<T> result) {
   return result.get();
 }
 
-/// Suspends until the future is ready, and goes on in the pool that the coroutine was in.
+template <class Work>
+  requires(!detail::is_coroutine<Work> && !detail::is_future<Work>)
+detail::refused sync_wait(Work&&) {
+  static_assert(
+      detail::is_coroutine<Work>,
+      "sync_wait takes a task or a future, and uses it up: call the coroutine, and pass a "
+      "named one with std::move");
+  return {};
+}
+
+/// Suspends until the future is ready, and goes on in the pool or the `thread_queue` that the
+/// coroutine was in.
 template <class T>
 auto operator co_await(future<T>&& input) noexcept {
   return detail::future_awaiter<future<T>&>{input};

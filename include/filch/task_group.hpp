@@ -10,6 +10,7 @@
 
 #include "filch/detail/latch.hpp"
 #include "filch/detail/refusals.hpp"
+#include "filch/detail/refused_call.hpp"
 #include "filch/detail/source_line.hpp"
 #include "filch/detail/task.hpp"
 #include "filch/errors.hpp"
@@ -70,6 +71,12 @@ class FILCH_API task_group {
     enqueue(detail::create<detail::spawned_task<std::decay_t<F>>>(std::in_place,
                                                                   std::forward<F>(callable)),
             where);
+  }
+
+  template <class F, class... Rest>
+    requires(!detail::task_callable<F>)
+  void spawn(F&&, Rest&&...) {
+    detail::refuse_task<F>();
   }
 
   /// Waits for every task, running those that have not started. Then it rethrows the first

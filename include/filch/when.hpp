@@ -52,6 +52,18 @@ using element_of = std::conditional_t<
 template <class Range>
 concept future_range = std::ranges::input_range<Range> && future_like<element_of<Range>>;
 
+template <class... Inputs>
+concept combinable =
+    (future_like<Inputs> && ...) || (sizeof...(Inputs) == 1 && (future_range<Inputs> && ...));
+
+template <class... Inputs>
+constexpr refused refuse_inputs() noexcept {
+  static_assert(combinable<Inputs...>,
+                "when_all and when_any take futures and tasks, or one range of them, and use them "
+                "up: pass a named one with std::move");
+  return {};
+}
+
 template <class Range>
 auto to_futures(Range&& inputs) {
   std::vector<future_for<element_of<Range>>> futures;
@@ -110,8 +122,10 @@ struct all_of {
 
   void operator()(result_state<result>& out) noexcept {
     bool failed = false;
-    detail::each_future(futures,
-                        [&](auto& input) { failed = failed || input.passes_failure_to(out); });
+    detail::each_future(futures, [&](auto& input) {
+      failed = failed || input.passes_failure_to(out);
+      static_cast<void>(input.read_error());  // the first error stands for them all
+    });
     if (!failed) out.fill([this] { return detail::values_of(futures); });
   }
 
@@ -184,6 +198,18 @@ template <detail::future_range Range>
   auto futures = detail::to_futures(std::forward<Range>(inputs));
   if (futures.empty()) detail::raise_invalid_argument("when_any needs at least one future");
   return detail::combine<detail::any_of>(std::move(futures));
+}
+
+template <class... Inputs>
+  requires(!detail::combinable<Inputs...>)
+detail::refused when_all(Inputs&&...) {
+  return detail::refuse_inputs<Inputs...>();
+}
+
+template <class... Inputs>
+  requires(!detail::combinable<Inputs...>)
+detail::refused when_any(Inputs&&...) {
+  return detail::refuse_inputs<Inputs...>();
 }
 
 }  // namespace filch

@@ -1,8 +1,10 @@
-// Memory that is given out piece by piece and freed all at once.
+// Memory that is given out piece by piece, and freed all at once. A piece may be handed back for
+// reuse.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -17,6 +19,9 @@ namespace filch::detail {
 class arena {
  public:
   [[nodiscard]] FILCH_INLINE void* allocate(std::size_t size, std::size_t alignment) {
+    if (has_recycled()) [[unlikely]] {
+      if (void* const piece = take_spare(size, alignment)) return piece;
+    }
     while (std::align(alignment, size, next_, left_) == nullptr) grow(size + alignment);
     left_ -= size;
     return std::exchange(next_, static_cast<std::byte*>(next_) + size);
@@ -27,12 +32,34 @@ class arena {
     return static_cast<T*>(allocate(count * sizeof(T), alignof(T)));  // NOLINT(*-sizeof-expression)
   }
 
+  // With no memory to note it in, the piece is merely not reused.
+  FILCH_NOINLINE void recycle(void* piece, std::size_t size, std::size_t alignment) noexcept {
+    FILCH_TRY { spares_[{size, alignment}].push_back(piece); }
+    FILCH_CATCH_ALL { return; }
+  }
+
+  template <class T>
+  void recycle(T* piece, std::size_t count) noexcept {
+    recycle(static_cast<void*>(piece), count * sizeof(T),
+            alignof(T));  // NOLINT(*-sizeof-expression)
+  }
+
+  [[nodiscard]] bool has_recycled() const noexcept { return !spares_.empty(); }
+
  private:
   static constexpr std::size_t largest_block = std::size_t{16} << 20;
 
   struct freer {
     void operator()(void* block) const noexcept { ::operator delete(block); }
   };
+
+  FILCH_NOINLINE void* take_spare(std::size_t size, std::size_t alignment) noexcept {
+    const auto found = spares_.find({size, alignment});
+    if (found == spares_.end() || found->second.empty()) return nullptr;
+    void* const piece = found->second.back();
+    found->second.pop_back();
+    return piece;
+  }
 
   FILCH_NOINLINE void grow(std::size_t least) {
     const std::size_t size = std::max(least, block_size_);
@@ -43,6 +70,7 @@ class arena {
   }
 
   std::vector<std::unique_ptr<void, freer>> blocks_;
+  std::map<std::pair<std::size_t, std::size_t>, std::vector<void*>> spares_;  // by size, alignment
   void* next_ = nullptr;
   std::size_t left_ = 0;
   std::size_t block_size_ = 1024;

@@ -22,14 +22,14 @@ branch_plan::branch_plan(node_span nodes, const loop_nest& nest, const std::vect
   }
 }
 
-void branch_plan::lead_on(const graph_node& node, std::uint64_t choice) noexcept {
-  step& done = steps_[node.index];
-  done.is_led_to.store(false, relaxed);
-  if (node.kind != node_kind::condition) {
-    for (route& each : done.routes) take(each);
-  } else if (choice < done.routes.size()) {
-    take(done.routes[static_cast<std::size_t>(choice)]);
-  }
+void branch_plan::choose(const graph_node& condition, std::uint64_t position) noexcept {
+  std::vector<route>& routes = steps_[condition.index].routes;
+  if (position < routes.size()) take(routes[static_cast<std::size_t>(position)]);
+}
+
+void branch_plan::lead_on(const graph_node& node) noexcept {
+  if (node.kind == node_kind::condition) return;
+  for (route& each : steps_[node.index].routes) take(each);
 }
 
 void branch_plan::recover() noexcept {

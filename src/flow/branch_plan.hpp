@@ -44,8 +44,12 @@ class branch_plan {
     return steps_[node.index].is_led_to.load(relaxed);
   }
 
-  // After a call of `node`, which returned `choice` if it is a condition.
-  void lead_on(const graph_node& node, std::uint64_t choice) noexcept;
+  // Before a call of `node`, during the call of a condition, and after a call that has returned.
+  void begin(const graph_node& node) noexcept {
+    steps_[node.index].is_led_to.store(false, relaxed);
+  }
+  void choose(const graph_node& condition, std::uint64_t position) noexcept;
+  void lead_on(const graph_node& node) noexcept;
 
   // After a run that was cut short. A loop whose end is left changed has its head changed instead.
   void recover() noexcept;

@@ -9,6 +9,7 @@ void flow::run(task& first) {
   const trace::waiting recorded(this);
   const context here;
   worker& me = here.me;
+  pool_ = &pool_of(me);
   if (here.help_allowed() != help::forks_and_tasks) {
     reserve_task(me);
     first.mode = mode_;
@@ -22,6 +23,13 @@ void flow::run(task& first) {
     first.execute(me, runner::waiter);
   }
   wait_for_tasks(me, pending_, help::forks_and_tasks);
+}
+
+void flow::bring_back(task& step) {
+  const context here(*pool_);
+  reserve_task(here.me, mode_.level());
+  step.mode = mode_;
+  spawn(here.me, {&step, &pending_});
 }
 
 // A pool's thread goes back to the scheduler now and then, which gives other tasks their turn and

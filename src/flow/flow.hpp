@@ -109,11 +109,22 @@ class flow {
     const running setting_;
   };
 
+  // For a step that leaves the pool. A stint calls `hold_open`, and any thread later ends that by
+  // `bring_back`, which queues the step. If that throws, the flow is still held, until `let_go`.
+  void hold_open() noexcept { pending_.add(); }
+  void bring_back(task& step);
+  void let_go() noexcept { pending_.count_down(); }
+
+  // What the scope of each step names.
+  [[nodiscard]] const latch& goal() const noexcept { return pending_; }
+  [[nodiscard]] work_mode mode() const noexcept { return mode_; }
+
   halt& stop;
 
  private:
   const work_mode mode_ = current_mode();
-  alignas(line_pair) latch pending_{1};  // steps in a deque, and stints
+  scheduler* pool_ = nullptr;
+  alignas(line_pair) latch pending_{1};  // steps in a deque or out of the pool, and stints
 };
 
 }  // namespace filch::detail

@@ -1,4 +1,4 @@
-// Where a pipeline's items wait without a thread. docs/how-to/pipelines.md has the proofs.
+// Where a pipeline's items wait without a thread. docs/internals/flow.md has the proofs.
 //
 // At each, one of two threads goes on with the item: the one that brought it, or the one that made
 // way for it. Each releases what it did to the other.

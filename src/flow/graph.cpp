@@ -21,11 +21,6 @@ FILCH_INLINE void make_room_for_one(std::vector<T>& list) {
   if (list.size() == list.capacity()) list.reserve(std::max<std::size_t>(2 * list.size(), 16));
 }
 
-graph_node& checked_node(graph_node* node) {
-  if (node == nullptr) raise_invalid_argument("the graph::node was never given a node");
-  return *node;
-}
-
 status run_graph(graph_state* nodes, run_extent extent, const graph_options& options,
                  bool may_throw) {
   std::string refusal;
@@ -38,14 +33,24 @@ status run_graph(graph_state* nodes, run_extent extent, const graph_options& opt
 
 }  // namespace
 
+// An inner graph that ends with this one hands over its own inner graphs first, so that no depth of
+// nesting takes stack.
 graph_state::~graph_state() {
-  for (; !destructors_.empty(); destructors_.pop_back()) {
-    destructors_.back().destroy(destructors_.back().callable);
+  for (; has_destructors_ && !nodes_.empty(); nodes_.pop_back()) {
+    const graph_node& node = *nodes_.back();
+    if (node.type != nullptr && node.type->destroy != nullptr) node.type->destroy(node.callable);
+  }
+  for (; !nested_.empty(); nested_.pop_front()) {
+    const std::shared_ptr<graph_state>& inner = nested_.front().inner;
+    if (inner.use_count() != 1) continue;
+    // Reading the count orders nothing, but giving up a share acquires what earlier sharers did.
+    std::shared_ptr<graph_state>(inner).reset();
+    nested_.splice(nested_.end(), inner->nested_);
   }
 }
 
 void graph_state::refuse_if_running() const {
-  if (is_running_.load(relaxed)) raise_misuse("a graph was changed while it was running");
+  if (lock_.is_held()) raise_misuse("a graph was changed while it was running");
 }
 
 FILCH_NOINLINE void graph_state::caption_next(const caption& given) {
@@ -66,8 +71,14 @@ FILCH_INLINE graph_node& graph_state::prepare_node(std::string_view name, source
     caption_next({name, where});
     if (trace::is_on()) trace::note_site({trace::kind::node, name, where});
   }
-  return *::new (arena_.allocate<graph_node>())
-      graph_node(*this, static_cast<node_index>(index), kind, nullptr);
+  const bool is_reused = !spare_nodes_.empty();
+  graph_node* const place = is_reused ? spare_nodes_.back() : arena_.allocate<graph_node>();
+  const std::uint8_t generation = is_reused ? place->generation : std::uint8_t{0};
+  if (is_reused) spare_nodes_.pop_back();
+  graph_node& node =
+      *::new (place) graph_node(*this, static_cast<node_index>(index), kind, nullptr);
+  node.generation = generation;
+  return node;
 }
 
 FILCH_INLINE void graph_state::commit(graph_node& node) noexcept {
@@ -84,11 +95,10 @@ FILCH_INLINE graph_node& graph_state::add(std::string_view name, source_line whe
                                           const function_ref<void*>& construct) {
   graph_node& node =
       prepare_node(name, where, type.chooses ? node_kind::condition : node_kind::work);
-  if (type.destroy != nullptr) make_room_for_one(destructors_);
-  node.invoke = type.invoke;
+  node.type = &type;
   node.callable = arena_.allocate(type.size, type.alignment);
   construct(node.callable);
-  if (type.destroy != nullptr) destructors_.push_back({type.destroy, node.callable});
+  has_destructors_ |= type.destroy != nullptr;
   commit(node);
   return node;
 }
@@ -101,6 +111,7 @@ graph_node& graph_state::add(std::string_view name, std::shared_ptr<graph_state>
   graph_node& node = prepare_node(name, {}, node_kind::nested);
   inner->is_nested_.store(true, relaxed);
   node.callable = &nested_.emplace_back(nested_graph{&node, std::move(inner)});
+  nested_.back().place = std::prev(nested_.end());
   commit(node);
   return node;
 }
@@ -150,24 +161,55 @@ void graph_state::mark_changed(graph_node& node) {
   ++version_;
 }
 
-std::string graph_state::label_of(const graph_node& node) const {
+void graph_state::pin(graph_node& node, const shared_thread_queue& thread) {
+  refuse_if_running();
+  if (node.kind == node_kind::nested) {
+    raise_invalid_argument(
+        "a graph that is a node cannot run on one thread: call run_on for its nodes");
+  }
+  errands_.try_emplace(&node, node).first->second.thread = thread;
+  node.is_pinned = true;
+}
+
+std::string graph_state::label_of(const graph_node& node, std::size_t number) const {
   const std::string_view name = caption_of(node).name;
-  return name.empty() ? '#' + std::to_string(node.index) : std::string(name);
+  return name.empty() ? '#' + std::to_string(number) : std::string(name);
 }
 
 }  // namespace detail
 
-using detail::checked_node;
+using detail::graph_node;
 using detail::run_extent;
 
-void graph::node::link(node from, node to) {
-  checked_node(from.target_).owner->link(*from.target_, checked_node(to.target_));
+graph::node::node(graph_node& target) noexcept : target_(&target), generation_(target.generation) {}
+
+graph_node& graph::node::target() const {
+  if (target_ == nullptr) detail::raise_invalid_argument("the graph::node was never given a node");
+  if (target_->generation != generation_) {
+    detail::raise_invalid_argument("the graph::node has been removed from its graph");
+  }
+  return *target_;
 }
 
-void graph::node::mark_changed() const { checked_node(target_).owner->mark_changed(*target_); }
+void graph::node::link(node from, node to) {
+  graph_node& source = from.target();
+  source.owner->link(source, to.target());
+}
+
+graph::node graph::node::run_on(thread_queue& queue) const {
+  graph_node& self = target();
+  self.owner->pin(self, detail::state_of(queue));
+  return *this;
+}
+
+void graph::node::mark_changed() const {
+  graph_node& self = target();
+  self.owner->mark_changed(self);
+}
 
 std::string_view graph::node::name() const {
-  return checked_node(target_).owner->caption_of(*target_).name;
+  const graph_node& self = target();
+  return self.owner->caption_of(self).name;
 }
 
 detail::graph_state& graph::state() {
@@ -186,6 +228,24 @@ graph::node graph::add(std::string_view name, graph& inner) {
   return node(state().add(name, inner.state_));
 }
 
+graph_node& graph::own(node given) const {
+  graph_node& target = given.target();
+  if (target.owner != state_.get()) {
+    detail::raise_invalid_argument("a node or an edge can be removed only from its own graph");
+  }
+  return target;
+}
+
+bool graph::remove_edge(node from, node to) {
+  graph_node& source = own(from);
+  return source.owner->unlink(source, own(to));
+}
+
+void graph::remove(node unwanted) {
+  graph_node& target = own(unwanted);
+  target.owner->remove(target);
+}
+
 void graph::run(const graph_options& options) {
   detail::run_graph(state_.get(), run_extent::all, options, true);
 }
@@ -202,12 +262,10 @@ status graph::try_run_changed(const graph_options& options) {
   return detail::run_graph(state_.get(), run_extent::changed, options, false);
 }
 
-std::string graph::to_dot() const {
+void graph::write_dot(detail::function_ref<std::string_view> receive) const {
   std::string out = "digraph {\n";
-  std::size_t next_id = 0;
-  if (state_) state_->write_dot(out, next_id);
-  out += "}\n";
-  return out;
+  if (state_) state_->write_dot(out);
+  receive(out += "}\n");
 }
 
 std::size_t graph::size() const noexcept { return state_ ? state_->size() : 0; }

@@ -61,6 +61,7 @@ std::string graph_state::describe_cycle() const {
 
 std::string graph_state::plan() {
   if (is_planned_) return {};
+  if (needs_sweep_) sweep();
   if (may_have_cycle_) {
     if (std::string cycle = describe_cycle(); !cycle.empty()) return cycle;
   }
@@ -81,25 +82,46 @@ std::string graph_state::plan() {
   return {};
 }
 
-// A graph that is a node in several places is looked into once for each `round`.
-std::string graph_state::plan_with_nested(std::uint64_t round) {
-  for (nested_graph& each : nested_) {
-    graph_state& inner = *each.inner;
-    const claim held(inner);
-    if (inner.planned_in_ != round) {
-      if (const std::string refusal = inner.plan_with_nested(round); !refusal.empty()) {
-        return "in " + quoted_label(label_of(*each.node)) + ", " + refusal;
-      }
-      inner.planned_in_ = round;
-    }
-    if (each.catch_up()) ++version_, note_changed(*each.node);
-  }
-  return plan();
-}
-
+// Inner graphs first, by a search that keeps its own stack. A graph that is a node in several
+// places is looked into once for each round.
 std::string graph_state::plan_with_nested() {
+  if (nested_.empty()) return plan();
   static std::atomic<std::uint64_t> rounds{0};
-  return nested_.empty() ? plan() : plan_with_nested(rounds.fetch_add(1, relaxed) + 1);
+  const std::uint64_t round = rounds.fetch_add(1, relaxed) + 1;
+  // Each graph on the path is held, and points to the one around it.
+  graph_state* current = this;
+  next_to_plan_ = nested_.begin();
+  const auto leave = [&] { std::exchange(current, current->planned_for_)->lock_.unlock(); };
+  FILCH_TRY {
+    for (;;) {
+      if (current->next_to_plan_ != current->nested_.end()) {
+        graph_state& inner = *current->next_to_plan_->inner;
+        inner.lock_.lock_as_node();
+        inner.planned_for_ = std::exchange(current, &inner);
+        inner.next_to_plan_ =
+            inner.planned_in_ != round ? inner.nested_.begin() : inner.nested_.end();
+        continue;
+      }
+      std::string refusal = current->plan();
+      for (std::size_t depth = 0; !refusal.empty() && current != this; ++depth) {
+        leave();
+        if (depth >= most_nodes_named) continue;
+        refusal.insert(
+            0, "in " + quoted_label(current->label_of(*current->next_to_plan_->node)) + ", ");
+      }
+      if (current == this) return refusal;
+      current->planned_in_ = round;
+      nested_graph& done = *current->planned_for_->next_to_plan_++;
+      const bool has_changed = done.catch_up();
+      leave();
+      if (has_changed) ++current->version_, current->note_changed(*done.node);
+    }
+  }
+  FILCH_CATCH_ALL {
+    while (current != this) leave();
+    FILCH_RETHROW;
+  }
+  return {};
 }
 
 }  // namespace filch::detail

@@ -1,6 +1,7 @@
 // A node of a graph, which is also the task that runs it.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -22,13 +23,14 @@ using node_span = std::span<graph_node* const>;
 enum class node_kind : std::uint8_t {
   work,
   condition,
-  nested,   // its callable is a `graph_state::nested_graph`
-  loop_end  // added by `branch_plan`; its callable is the loop's first node
+  nested,    // its callable is a `graph_state::nested_graph`
+  loop_end,  // added by `branch_plan`; its callable is the loop's first node
+  removed    // edges may lead to it until the next sweep
 };
 
 struct graph_node final : task {
-  graph_node(graph_state& graph, node_index position, node_kind type, void* target) noexcept
-      : index(position), owner(&graph), kind(type), callable(target) {}
+  graph_node(graph_state& graph, node_index position, node_kind role, void* target) noexcept
+      : index(position), owner(&graph), kind(role), callable(target) {}
 
   void execute(worker& me, runner role) noexcept override;
 
@@ -51,10 +53,34 @@ struct graph_node final : task {
     if (size >= few.size() && std::has_single_bit(size)) {
       auto* bigger = memory.allocate<graph_node*>(2 * size);
       std::uninitialized_copy_n(successors().data(), size, bigger);
+      // A graph that only grows is spared the cost of reuse.
+      if (size > few.size() && memory.has_recycled()) memory.recycle(many, size);
       many = bigger;
     }
     (size < few.size() ? few.data() : many)[size] = &later;
     ++successor_count;
+  }
+
+  // Keeps the others in order, and returns how many edges went. If it throws, none did.
+  template <class Predicate>
+  std::size_t erase_successors(const Predicate& goes, arena& memory) {
+    const node_span before = successors();
+    const auto erased = static_cast<std::size_t>(std::ranges::count_if(before, goes));
+    if (erased == 0) return 0;
+    const std::size_t left = before.size() - erased;
+    graph_node** const old = before.size() > few.size() ? many : nullptr;
+    graph_node** const room =
+        left > few.size() ? memory.allocate<graph_node*>(std::bit_ceil(left)) : nullptr;
+    std::array<graph_node*, 4> kept{};
+    std::ranges::remove_copy_if(before, room != nullptr ? room : kept.data(), goes);
+    if (room != nullptr) {
+      many = room;
+    } else {
+      few = kept;
+    }
+    if (old != nullptr) memory.recycle(old, std::bit_ceil(before.size()));
+    successor_count = static_cast<std::uint32_t>(left);
+    return erased;
   }
 
   // What adding an edge touches comes first, to lie in few cache lines.
@@ -66,12 +92,14 @@ struct graph_node final : task {
   };
   std::uint32_t successor_count = 0;
   node_kind kind;
-  bool changed = false;  // cleared when the node has run, or has been passed over by a condition
+  bool changed = false;    // cleared when the node has run, or has been passed over by a condition
+  bool is_pinned = false;  // to the thread of a `thread_queue`
+  std::uint8_t generation = 0;  // how many nodes at this address have been removed
   std::uint32_t predecessors = 0;
   atomic<std::uint32_t> pending{0};
   // During a run, the nodes that are ready together with this one. Otherwise, the changed ones.
   graph_node* more = nullptr;
-  std::uint64_t (*invoke)(void*) = nullptr;
+  const node_type* type = nullptr;  // of the callable, if that is the user's
   void* callable;
 };
 
@@ -82,6 +110,7 @@ void each_distinct_edge(node_span nodes, const Visit& visit) {
   for (const graph_node* from : nodes) {
     std::size_t rank = 0;
     for (const graph_node* to : from->successors()) {
+      if (to->kind == node_kind::removed) continue;
       if (std::exchange(last_from[to->index], from) != from) visit(*from, *to, rank++);
     }
   }

@@ -1,14 +1,42 @@
-// Running a graph. docs/how-to/graphs.md has the design.
+// Running a graph. docs/internals/flow.md has the design.
 //
 // Invariant: a node is made ready by the one thread that counts off its last predecessor, and is
-// then in one list, whose head is with a thread or in a deque. So the run is finished when it has
-// no task left.
+// then in one list, whose head is with a thread, in a deque or in a `thread_queue`. So the run is
+// finished when it has no task left.
 #include <algorithm>
 
 #include "common/fail.hpp"
 #include "flow/graph_state.hpp"
+#include "futures/thread_queue_state.hpp"
 
 namespace filch::detail {
+
+// Calls the node, unless the conditions pass it over. False if it did not finish.
+FILCH_INLINE bool graph_state::visit(graph_node& node, halt& stop) noexcept {
+  if (!branches_) [[likely]]
+    return call(node, stop);
+  if (is_passed_over(node)) return true;
+  branches_->begin(node);
+  if (!call(node, stop)) return false;
+  branches_->lead_on(node);
+  return true;
+}
+
+FILCH_INLINE bool graph_state::call(graph_node& node, halt& stop) noexcept {
+  FILCH_TRY {
+    if (node.kind == node_kind::nested) [[unlikely]] {
+      run_as_node(*static_cast<nested_graph*>(node.callable), stop);
+      return !stop.is_due();
+    }
+    node.type->invoke(node, node.callable);
+    return true;
+  }
+  FILCH_CATCH_ALL { return stop.fail(); }
+}
+
+void choose_successor(const graph_node& condition, std::uint64_t position) noexcept {
+  condition.owner->choose(condition, position);
+}
 
 class node_runner {
  public:
@@ -72,6 +100,8 @@ class node_runner {
     }
     if (stop_.is_due()) [[unlikely]]
       return abandon(&node);
+    if (node.is_pinned && !has_been_to_its_thread(node)) [[unlikely]]
+      return nullptr;
     if (!(trace::is_on() ? visit_recorded(node) : visit(node))) [[unlikely]]
       return abandon(&node);
     node.changed = false;
@@ -95,23 +125,25 @@ class node_runner {
     return graph_.branches_->is_led_to(*head) ? head : nullptr;
   }
 
-  [[nodiscard]] bool is_passed_over(const graph_node& node) const noexcept {
-    return graph_.branches_ && !graph_.branches_->is_led_to(node);
+  // If it has not, and is to be called, this sends it there.
+  FILCH_COLD bool has_been_to_its_thread(graph_node& node) noexcept {
+    graph_state::errand& errand = graph_.errands_.find(&node)->second;
+    if (std::exchange(errand.has_returned, false) || graph_.is_passed_over(node)) return true;
+    graph_.flow_->hold_open();
+    if (!errand.thread->push(errand, &graph_state::errand::cancel))
+      graph_state::errand::cancel(errand);
+    return false;
   }
 
-  // False if the node did not finish.
+  // A pinned node has had its visit, on its own thread.
   FILCH_INLINE bool visit(graph_node& node) noexcept {
-    if (!graph_.branches_) [[likely]]
-      return call(node);
-    if (is_passed_over(node)) return true;
-    if (!call(node)) return false;
-    graph_.branches_->lead_on(node, choice_);
-    return true;
+    return node.is_pinned || graph_.visit(node, stop_);
   }
 
   FILCH_COLD bool visit_recorded(graph_node& node) noexcept {
-    const auto [name, where] =
-        is_passed_over(node) ? graph_state::caption{} : graph_.caption_of(node);
+    const auto [name, where] = node.is_pinned || graph_.is_passed_over(node)
+                                   ? graph_state::caption{}
+                                   : graph_.caption_of(node);
     const trace::piece recorded(&node, graph_.flow_, {trace::kind::node, name, where});
     const bool finished = visit(node);
     if (const graph_node* const head = head_to_repeat(node)) {
@@ -122,33 +154,41 @@ class node_runner {
     return finished;
   }
 
-  FILCH_INLINE bool call(graph_node& node) noexcept {
-    FILCH_TRY {
-      if (node.kind == node_kind::nested) [[unlikely]] {
-        graph_state::run_as_node(*static_cast<graph_state::nested_graph*>(node.callable), stop_);
-        return !stop_.is_due();
-      }
-      choice_ = node.invoke(node.callable);
-      return true;
-    }
-    FILCH_CATCH_ALL { return stop_.fail(); }
-  }
-
   graph_state& graph_;
   halt& stop_;
   flow::stint stint_;
   const bool prefetches_;  // on two cores most counts are in the cache, and it only costs time
-  std::uint64_t choice_ = 0;
 };
 
 void graph_node::execute(worker& me, runner role) noexcept {
   node_runner(*owner, me, role).work(this);
 }
 
-graph_state::claim::claim(graph_state& graph) : graph_(graph) {
-  if (graph.is_running_.exchange(true, acquire)) {
-    raise_misuse("a graph was run while it was already running");
+void graph_state::errand::execute(worker& me, runner role) noexcept {
+  graph_state& graph = *node.owner;
+  if (flow& whole = *graph.flow_; !whole.stop.is_due()) {
+    const running setting(me, role, whole.goal(), whole.mode());
+    const auto [name, where] = graph.caption_of(node);
+    const trace::piece recorded(&node, &node, {trace::kind::node, name, where});
+    has_returned = graph.visit(node, whole.stop);
   }
+  bring_back();
+}
+
+void graph_state::errand::cancel(task& unrun) noexcept {
+  auto& self = static_cast<errand&>(unrun);
+  self.node.owner->flow_->stop.error.guard(
+      [] { raise_misuse("a graph's node is to run on a thread_queue that takes no more tasks"); });
+  self.bring_back();
+}
+
+// A node that has not finished has halted the flow, and is abandoned when it comes to run.
+void graph_state::errand::bring_back() noexcept {
+  flow& whole = *node.owner->flow_;
+  FILCH_TRY { return whole.bring_back(node); }
+  FILCH_CATCH_ALL { whole.stop.fail(); }
+  node_runner::abandon(&node);
+  whole.let_go();
 }
 
 graph_node* graph_state::arm_all() noexcept {
@@ -189,6 +229,7 @@ graph_node* graph_state::arm_changed() noexcept {
 // After a run that was cut short: restores the counts, and lists what was left unfinished.
 void graph_state::recover() noexcept {
   if (branches_) branches_->recover();
+  for (auto& [node, each] : errands_) each.has_returned = false;
   for (graph_node* each : nodes_) {
     each->rearm();
     if (std::exchange(each->changed, false)) note_changed(*each);
@@ -207,6 +248,7 @@ void graph_state::run_from(graph_node* ready, halt& stop) noexcept {
   if (ready == nullptr) return;
   if (trace::is_on()) record_start(ready);
   flow tasks(stop);
+  const run_lock::part listed(*outermost_lock_, tasks.goal());
   flow_ = &tasks;
   stop.error.guard([&] {
     tasks.run(*ready);
@@ -218,9 +260,18 @@ void graph_state::run_from(graph_node* ready, halt& stop) noexcept {
   if (stop.is_due()) recover();
 }
 
-FILCH_NOINLINE void graph_state::run_as_node(nested_graph& nested, halt& stop) {
+// A thread that has used half its stack leaves an inner graph to another. It comes here again only
+// if the pool has no other.
+FILCH_NOINLINE void graph_state::run_as_node(nested_graph& nested, halt& stop) const {
+  constexpr unsigned most_levels_short_of_stack = 8;
   graph_state& inner = *nested.inner;
-  const claim held(inner);
+  inner.lock_.lock_as_node();
+  const std::lock_guard held(inner.lock_, std::adopt_lock);
+  inner.outermost_lock_ = outermost_lock_;
+  inner.levels_short_of_stack_ = platform::has_stack_to_spare() ? 0 : levels_short_of_stack_ + 1;
+  if (inner.levels_short_of_stack_ > most_levels_short_of_stack) {
+    raise_invalid_argument("the graphs are nested too deep for the stacks of this pool's threads");
+  }
   // An earlier node may have edited it.
   if (const std::string why = inner.plan(); !why.empty()) raise_invalid_argument(why.c_str());
   inner.run_from(inner.arm_all(), stop);
@@ -228,7 +279,9 @@ FILCH_NOINLINE void graph_state::run_as_node(nested_graph& nested, halt& stop) {
 }
 
 status graph_state::run(run_extent extent, const std::stop_token& stop, std::string& refusal) {
-  const claim held(*this);
+  const std::lock_guard held(lock_);
+  outermost_lock_ = &lock_;
+  levels_short_of_stack_ = 0;
   refusal = plan_with_nested();
   if (!refusal.empty()) return status::invalid_argument;
   halt reason(stop);

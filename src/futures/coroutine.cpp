@@ -1,5 +1,8 @@
 #include "filch/detail/coroutine.hpp"
 
+#include <algorithm>
+#include <new>
+
 #include "scheduler/interface.hpp"
 
 namespace filch::detail {
@@ -28,6 +31,19 @@ void pass_control(std::coroutine_handle<> from, std::coroutine_handle<> to) noex
   if (loop == nullptr || loop->current != from || loop->next) return drive(to);
   loop->next = to;
 }
+
+// The word before the frame points to the block that it lies in.
+void* allocate_frame(std::size_t size, std::size_t alignment) {
+  alignment = std::max(alignment, alignof(std::max_align_t));
+  std::size_t room = size + alignment - sizeof(void*);
+  void* const block = ::operator new(room + sizeof(void*));
+  void* frame = static_cast<void**>(block) + 1;
+  std::align(alignment, size, frame, room);
+  static_cast<void**>(frame)[-1] = block;
+  return frame;
+}
+
+void free_frame(void* frame) noexcept { ::operator delete(static_cast<void**>(frame)[-1]); }
 
 pool_id current_pool_id() { return id_of(current_scheduler()); }
 

@@ -3,6 +3,7 @@
 // Invariant: each link is counted exactly once, by whoever takes it out of its input's list, or
 // finds no need to put it in. A link in a list is a holder of its owner.
 #include "futures/locked.hpp"
+#include "futures/thread_queue_state.hpp"
 #include "scheduler/interface.hpp"
 
 namespace filch::detail {
@@ -122,17 +123,18 @@ bool future_state::release_from_inputs() noexcept {
   dependence& needs = *inputs();
   bool is_followed = false;
   if (seal()) {
-    const bool is_queued = needs.when == trigger::queued_after_all && queue_at_home();
+    const bool is_queued = needs.when == trigger::queued_after_all &&
+                           (needs.thread ? queue_on(*needs.thread) : queue_at_home());
     needs.released.count_down();
     if (is_queued) return false;
     if (needs.when == trigger::after_any) {
       for (link& each : needs.links) static_cast<void>(each.input->unlisten(each));
     }
-    // A task comes here only if there was no memory to queue it.
+    // A task comes here only if it could not be queued. One that needs its own thread is skipped.
     if (claim()) {
       const trace::piece traced(this, &done_);
       if (trace::is_on()) note_inputs();
-      is_followed = store_result(stop_.stop_requested());
+      is_followed = store_result(stop_.stop_requested() || needs.thread != nullptr);
     }
     done_.count_down();
   }
@@ -163,6 +165,14 @@ bool future_state::queue_at_home() noexcept {
     return true;
   }
   FILCH_CATCH_ALL { return false; }
+}
+
+bool future_state::queue_on(thread_queue_state& thread) noexcept {
+  return thread.push(*this, [](task& unrun) noexcept {
+    auto& state = static_cast<future_state&>(unrun);
+    if (state.claim()) state.publish();
+    state.let_go();
+  });
 }
 
 FILCH_NOINLINE void future_state::note_inputs() noexcept {

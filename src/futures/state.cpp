@@ -1,4 +1,6 @@
 // The life of a future's state: who runs it, who disposes of its result, and who frees it.
+#include <future>
+
 #include "common/fail.hpp"
 #include "filch/detail/future_state.hpp"
 #include "scheduler/interface.hpp"
@@ -132,11 +134,29 @@ void future_state::abandon() noexcept {
   seen < 2 * one_holder ? free() : let_go();
 }
 
+void report_unread([[maybe_unused]] const std::exception_ptr& error) noexcept {
+#if FILCH_EXCEPTIONS
+  constexpr const char* message = "a future was dropped with an error that no get collected";
+  try {
+    std::rethrow_exception(error);
+  } catch (const cancelled&) {
+    return;
+  } catch (const std::future_error& cause) {
+    if (cause.code() != std::future_errc::broken_promise) warn(message, cause.what());
+  } catch (const std::exception& cause) {
+    warn(message, cause.what());
+  } catch (...) {
+    warn(message);
+  }
+#endif
+}
+
 bool future_state::cancel() {
   if (is_spent()) return false;
   if (dependence* const needs = inputs()) {
     if (needs->when != trigger::queued_after_all) return false;
     if (cancel_unreleased(*needs)) return true;
+    if (needs->thread) return claim() && (publish(), true);
     if (!is_queued(true)) return false;
   }
   const weak_context here(*pool_, done_);  // the pool must outlive the latch's being shut

@@ -5,6 +5,7 @@
 #include "common/fail.hpp"
 #include "filch/detail/trace.hpp"
 #include "futures/locked.hpp"
+#include "futures/thread_queue_state.hpp"
 #include "scheduler/interface.hpp"
 
 namespace filch::detail {
@@ -55,7 +56,7 @@ void future_state::walk(function_ref<future_state&> step) {
   }
 }
 
-// For a state whose inputs are ready or on their way: whether it is a task that has been queued.
+// For a state whose inputs are ready or on their way: whether it is a task in a pool's queue.
 bool future_state::is_queued(bool may_wait) {
   dependence* const needs = inputs();
   if (needs == nullptr) return true;
@@ -72,6 +73,7 @@ bool future_state::is_queued(bool may_wait) {
 void future_state::wait_alone(const interruption* as_input) {
   if (!is_queued(true)) {
     if (home_ != pool_id::none && !is_ready()) refuse_if_inherited(*inputs());
+    if (inputs()->thread && !is_ready()) inputs()->thread->refuse_endless_wait(*this);
     return wait_for_others(done_, as_input);
   }
   const weak_context here(*pool_, done_);

@@ -6,6 +6,8 @@ namespace filch::detail {
 
 // ---- Pools.
 
+scheduler& default_scheduler() { return scheduler::of(default_pool()); }
+
 scheduler& current_scheduler() {
   worker* const me = context::current();
   return me != nullptr ? me->pool : scheduler::of(default_pool());

@@ -29,6 +29,7 @@ enum class help {
 
 // The scheduler of the pool that this thread is in, else of the default pool.
 [[nodiscard]] scheduler& current_scheduler();
+[[nodiscard]] scheduler& default_scheduler();
 [[nodiscard]] pool_id id_of(const scheduler& pool) noexcept;
 // True in a forked child, where the parent's scheduler is a frozen copy and has a successor.
 [[nodiscard]] bool is_inherited(const scheduler& pool) noexcept;
@@ -292,6 +293,28 @@ class interruption {
   static constinit atomic<std::uint32_t> count_;
   const std::uint32_t seen_ = count_.load(relaxed);
 };
+
+// Work that only one thread may run. Any wait of that thread may need it, so each that has no time
+// limit runs it.
+class pinned_work {
+ public:
+  // False if there was nothing to run. Otherwise the list may have changed.
+  virtual bool run_one() noexcept = 0;
+  // If there is nothing to run, whoever adds something must call `wake_waiters(key)`.
+  [[nodiscard]] virtual bool has_work_or_watch(const void* key) noexcept = 0;
+
+  pinned_work* next = nullptr;
+
+ protected:
+  ~pinned_work() = default;
+};
+
+// The head of this thread's list.
+[[nodiscard]] pinned_work*& first_pinned_work() noexcept;
+
+// Whether this worker is running any task, fork or loop, and whether `goal` is known to need that.
+[[nodiscard]] bool is_at_work(const worker& me) noexcept;
+[[nodiscard]] bool is_at_work_for(const worker& me, const latch& goal) noexcept;
 
 // Throws if this thread is running one of the tasks further up its stack, or if one may not run
 // here and no thread can be had for it.

@@ -96,7 +96,8 @@ class waiter {
   // False on timeout.
   bool wait() {
     while (!goal_.is_open() && !is_interrupted()) {
-      if (run_own_tasks() || run_sent_task() || spin() || run_buried_task()) continue;
+      if (run_own_tasks() || run_sent_task() || run_pinned_task()) continue;
+      if (spin() || run_buried_task()) continue;
       if (terms_.is_for_tasks && me_->scopes.is_running_for(goal_)) {
         raise_misuse("a task_group or a future was waited for from inside its own tasks");
       }
@@ -148,6 +149,20 @@ class waiter {
   bool run_sent_task() noexcept {
     const queued_task sent = has_sent_task() ? inbox_->pop() : queued_task{};
     return sent && run_and_finish({.task = sent});
+  }
+
+  template <class Accepts>
+  [[nodiscard]] bool any_pinned_work(const Accepts& accepts) const noexcept {
+    pinned_work* each = terms_.timeout == no_limit ? first_pinned_work() : nullptr;
+    while (each != nullptr && !accepts(*each)) each = each->next;
+    return each != nullptr;
+  }
+
+  bool run_pinned_task() noexcept {
+    return any_pinned_work([&](pinned_work& each) {
+      if (search_) search_->stop();
+      return each.run_one();
+    });
   }
 
   bool run_buried_task() noexcept {
@@ -210,11 +225,12 @@ class waiter {
       const auto is_sent_task = [&] {
         return inbox_ != nullptr && (full_fence(), has_sent_task());
       };
+      const auto has_task = [&](pinned_work& each) { return each.has_work_or_watch(&goal_); };
       is_stranded_ = false;
       is_in_time = event_count_for(&goal_).park_until(
           [&] {
             return goal_.watch() || is_claimed() || is_interrupted() || is_sent_task() ||
-                   (is_stranded_ = must_rescue());
+                   any_pinned_work(has_task) || (is_stranded_ = must_rescue());
           },
           terms_.timeout, [&](std::uint32_t ticket) { lent.note_ticket(ticket); });
     }
@@ -287,6 +303,17 @@ constinit atomic<std::uint32_t> interruption::count_{0};
 void interruption::raise() noexcept {
   count_.fetch_add(1, seq_cst);
   wake_every_waiter();
+}
+
+pinned_work*& first_pinned_work() noexcept {
+  static constinit thread_local pinned_work* first = nullptr;
+  return first;
+}
+
+bool is_at_work(const worker& me) noexcept { return !me.scopes.empty(); }
+
+bool is_at_work_for(const worker& me, const latch& goal) noexcept {
+  return me.scopes.is_running_for(goal);
 }
 
 void wait_for_tasks(worker& me, latch& goal, help allowed, const interruption* ended_by) {

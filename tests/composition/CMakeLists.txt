@@ -1,5 +1,15 @@
-filch_add_test(composition_test SOURCES branch_test.cpp graph_test.cpp pipeline_test.cpp
+filch_add_test(composition_test
+  SOURCES branch_test.cpp dropped_future_test.cpp graph_edit_test.cpp graph_run_test.cpp
+          graph_test.cpp pipeline_test.cpp thread_queue_test.cpp values_test.cpp
   LIBRARIES filch_test_support)
+
+# Other standard libraries ignore these two macros.
+add_executable(composition_other_layout other_layout.cpp)
+target_link_libraries(composition_other_layout PRIVATE filch::filch)
+target_compile_definitions(composition_other_layout PRIVATE _GLIBCXX_DEBUG _GLIBCXX_USE_CXX11_ABI=0)
+filch_strict(composition_other_layout)
+add_test(NAME Composition.WorksWithAnotherLayoutOfContainers COMMAND composition_other_layout)
+set_tests_properties(Composition.WorksWithAnotherLayoutOfContainers PROPERTIES TIMEOUT 180)
 
 # Where allocations and threads can be counted and refused, graphs and pipelines have more tests.
 if(TARGET filch_test_faults)
@@ -10,4 +20,18 @@ endif()
 # With the precompiled header, GCC 12 falsely warns that `std::string(99, '0') + '1'` overflows.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   set_source_files_properties(branch_test.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+endif()
+
+# What the compiler says about a callable that does not fit a task, a node or a stage.
+if(NOT MSVC)
+  set(diagnostics "${PROJECT_SOURCE_DIR}/tests/diagnostics")
+  set(flags "${CMAKE_CXX_FLAGS} -std=c++20 -fsyntax-only -w -fdiagnostics-color=never"
+    "$<$<CXX_COMPILER_ID:Clang,AppleClang>:-ferror-limit=0>"
+    "$<$<BOOL:${FILCH_HAS_OLD_LIBCXX}>:-fexperimental-library>" "-I \"${PROJECT_SOURCE_DIR}/include\"")
+  list(JOIN flags " " flags)
+  add_test(NAME Refusals.AWrongTaskGetsOneSentence
+    COMMAND "${CMAKE_COMMAND}" "-DCOMPILER=${CMAKE_CXX_COMPILER}" -DKIND=error "-DFLAGS=${flags}"
+      "-DINCLUDE=${PROJECT_SOURCE_DIR}/include" "-DSOURCE=${diagnostics}/refused_tasks.cpp"
+      -P "${diagnostics}/refused_calls.cmake")
+  set_tests_properties(Refusals.AWrongTaskGetsOneSentence PROPERTIES TIMEOUT 180)
 endif()

@@ -14,6 +14,7 @@
 #include "filch/detail/function_ref.hpp"
 #include "filch/detail/latch.hpp"
 #include "filch/detail/outcome.hpp"
+#include "filch/detail/shared_thread_queue.hpp"
 #include "filch/detail/task.hpp"
 #include "filch/detail/trace.hpp"
 #include "filch/errors.hpp"
@@ -47,6 +48,7 @@ struct dependence {
   atomic<std::size_t> awaited{0};
   latch released{1};  // a task is in its pool's queue, or was cancelled
   future_state* next_to_notify = nullptr;
+  shared_thread_queue thread;    // if set, a task is queued there and not in a pool
   std::uint32_t generation = 0;  // of the process that made it
   const trigger when;
   bool sealed = false;     // under the state's lock: the inputs may be gone
@@ -91,6 +93,10 @@ class FILCH_API future_state : public task {
   // Settles the pool and the mode of a state that has a dependence: `home` unless that is `none`,
   // then those of its first input that has any, then the caller's. If this throws, it is gone.
   void prepare(pool_id home, submit_options&& options, source_line where);
+  // Before `attach`: the task is to run on the thread of this queue, unless that is null.
+  void pin_to(const shared_thread_queue& thread) noexcept {
+    if (thread) inputs()->thread = thread;
+  }
   // Ties it to its inputs. It may finish before this returns.
   void attach() noexcept;
   // For a state that is set by hand: what a waiter should help with from now on.
@@ -133,6 +139,7 @@ class FILCH_API future_state : public task {
   [[nodiscard]] bool seal() noexcept;
   [[nodiscard]] bool release_from_inputs() noexcept;
   [[nodiscard]] bool queue_at_home() noexcept;
+  [[nodiscard]] bool queue_on(thread_queue_state& thread) noexcept;
 
   [[nodiscard]] future_state* hold_unfinished_input(std::size_t& from) noexcept;
   [[nodiscard]] bool is_queued(bool may_wait);
@@ -161,6 +168,9 @@ struct let_go_of_state {
   void operator()(future_state* state) const noexcept { state->let_go(); }
 };
 
+// Prints an error that nobody has read, unless it only says that work was called off.
+FILCH_API void report_unread(const std::exception_ptr& error) noexcept;
+
 // A state that is never filled was cancelled.
 template <class T>
 class result_state : public future_state {
@@ -181,7 +191,15 @@ class result_state : public future_state {
 
   decltype(auto) peek() const {
     if (!filled_) raise_cancelled();
+    static_cast<void>(read_error());
     return result_.peek();
+  }
+
+  // The error, if that is the result. The caller now answers for it, so it will not be printed.
+  [[nodiscard]] const std::exception_ptr* read_error() const noexcept {
+    const std::exception_ptr* const error = filled_ ? result_.error() : nullptr;
+    if (error != nullptr) is_error_read_.store(true, relaxed);
+    return error;
   }
 
   template <class F>
@@ -198,7 +216,7 @@ class result_state : public future_state {
   // If this state has no value, gives `other` the same fate without the cost of a throw.
   template <class U>
   [[nodiscard]] bool passes_failure_to(result_state<U>& other) const noexcept {
-    const std::exception_ptr* const error = filled_ ? result_.error() : nullptr;
+    const std::exception_ptr* const error = read_error();
     if (error != nullptr) other.fail(*error);
     return error != nullptr || !filled_;
   }
@@ -212,11 +230,16 @@ class result_state : public future_state {
  private:
   void dispose() noexcept final {
     if (heir != nullptr) heir->receive(*this);
-    if (filled_) result_.discard();
+    if (!filled_) return;
+    if (result_.error() != nullptr && !is_error_read_.load(relaxed))
+      report_unread(*result_.error());
+    result_.discard();
   }
 
   outcome<or_monostate<T>> result_;
   bool filled_ = false;
+  // Relaxed: each reader holds a future, and letting go of that orders it before `dispose`.
+  mutable atomic<bool> is_error_read_{false};
 };
 
 template <class F>
@@ -240,7 +263,7 @@ class future_task final : public result_state<task_result<F>> {
 };
 
 // `Recipe` owns the inputs and fills the state when it is called with it. `Links` has a link for
-// each.
+// each. A recipe that has `is_never_skipped` is called even if the task is cancelled.
 template <class T, class Recipe, class Links>
 class dependent_state final : public result_state<T> {
  public:
@@ -252,7 +275,7 @@ class dependent_state final : public result_state<T> {
 
  private:
   void produce(bool skip) noexcept override {
-    if (!skip) (*recipe_)(*this);
+    if (!skip || requires { Recipe::is_never_skipped; }) (*recipe_)(*this);
     recipe_.reset();
   }
   void free() noexcept override { detail::destroy(*this); }

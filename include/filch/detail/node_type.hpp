@@ -3,11 +3,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <memory>
 #include <new>
 #include <type_traits>
 
 #include "filch/count.hpp"
+#include "filch/detail/config.hpp"
 
 namespace filch::detail {
 
@@ -21,8 +23,17 @@ concept node_callable =
 template <class T>
 concept node_choice = integer<std::remove_cvref_t<T>> || std::is_enum_v<std::remove_cvref_t<T>>;
 
+template <class T>
+concept node_choices = requires(T& range) {
+  { *std::begin(range) } -> node_choice;
+  std::end(range);
+};
+
+// The running condition chooses its successor at this position, if it has one.
+FILCH_API void choose_successor(const graph_node& condition, std::uint64_t position) noexcept;
+
 struct node_type {
-  std::uint64_t (*invoke)(void* callable);   // returns a condition's choice
+  void (*invoke)(const graph_node& node, void* callable);
   void (*destroy)(void* callable) noexcept;  // null if there is nothing to do
   std::size_t size;
   std::size_t alignment;
@@ -30,12 +41,19 @@ struct node_type {
 };
 
 template <class F, bool Chooses>
-std::uint64_t invoke_node(void* callable) {
-  if constexpr (Chooses) {
-    return static_cast<std::uint64_t>((*static_cast<F*>(callable))());
+void invoke_node([[maybe_unused]] const graph_node& node, void* callable) {
+  F& work = *static_cast<F*>(callable);
+  using result = std::invoke_result_t<F&>;
+  if constexpr (!Chooses) {
+    static_cast<void>(work());
+  } else if constexpr (node_choice<result>) {
+    detail::choose_successor(node, static_cast<std::uint64_t>(work()));
+  } else if constexpr (node_choices<result>) {
+    for (const auto each : work()) detail::choose_successor(node, static_cast<std::uint64_t>(each));
   } else {
-    static_cast<void>((*static_cast<F*>(callable))());
-    return 0;
+    static_assert(node_choice<result>,
+                  "a condition returns the position of a successor, as an integer or an enum, or a "
+                  "range of positions; for a bool, write `yes ? 0 : 1`");
   }
 }
 

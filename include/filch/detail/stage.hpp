@@ -92,11 +92,12 @@ void pass_on(Result& result, item_cell& cell) {
 }
 
 template <class F>
+concept pipeline_source = unwrapped<std::remove_cvref_t<std::invoke_result_t<F&>>>::is_optional;
+
+template <class F>
 struct source_of {
   using result = std::remove_cvref_t<std::invoke_result_t<F&>>;
   using output = typename unwrapped<result>::type;
-  static_assert(unwrapped<result>::is_optional,
-                "the source of a pipeline returns a std::optional, which is empty at the end");
 
   static void run(const void* callable, item_cell& cell) {
     result next = std::invoke(callable_at<F>(callable));
@@ -107,8 +108,6 @@ struct source_of {
 template <class F, class Input, bool IsLast>
 struct stage_of {
   using offered = std::conditional_t<std::is_invocable_v<F&, Input&&>, Input&&, Input&>;
-  static_assert(std::is_invocable_v<F&, offered>,
-                "a stage of the pipeline cannot be called with the item that comes to it");
   using result = std::remove_cvref_t<std::invoke_result_t<F&, offered>>;
   using output =
       std::conditional_t<IsLast || std::is_void_v<result>, Input, typename unwrapped<result>::type>;
@@ -142,13 +141,18 @@ stage_spec erase_stage(stage_kind kind, F& callable) noexcept {
 
 template <class Input, class Stage, class... Rest>
 void erase_stages(stage_spec* out, Stage& stage, Rest&... rest) noexcept {
-  using typed =
-      stage_of<std::remove_reference_t<decltype((stage.callable))>, Input, sizeof...(Rest) == 0>;
-  *out = detail::erase_stage<typed>(Stage::kind, stage.callable);
-  out->name = stage.name;
-  out->where = stage.where;
-  if constexpr (sizeof...(Rest) != 0) {
-    detail::erase_stages<typename typed::output>(out + 1, rest...);
+  using callable = std::remove_reference_t<decltype((stage.callable))>;
+  constexpr bool fits =
+      std::is_invocable_v<callable&, Input&&> || std::is_invocable_v<callable&, Input&>;
+  static_assert(fits, "a stage of the pipeline cannot be called with the item that comes to it");
+  if constexpr (fits) {
+    using typed = stage_of<callable, Input, sizeof...(Rest) == 0>;
+    *out = detail::erase_stage<typed>(Stage::kind, stage.callable);
+    out->name = stage.name;
+    out->where = stage.where;
+    if constexpr (sizeof...(Rest) != 0) {
+      detail::erase_stages<typename typed::output>(out + 1, rest...);
+    }
   }
 }
 

@@ -1,0 +1,68 @@
+// Each line that ends in a comment must fail to compile with one error, which has those words. No
+// two use one type, since a compiler reports each instantiation once.
+#include <filch/filch.hpp>
+#include <memory>
+#include <optional>
+#include <vector>
+
+template <int>
+struct tag {};
+
+template <int N>
+constexpr auto needs = [](tag<N>) { return 1; };
+
+template <int>
+struct move_only {
+  void operator()() const {}
+  std::unique_ptr<int> held;
+};
+
+constexpr auto plain = [] { return std::optional<int>(); };
+
+filch::task<int> coroutine();
+
+int tasks(filch::pool& pool, filch::task_group& group, filch::thread_queue& queue) {
+  using namespace filch;
+  move_only<0> first;
+  move_only<1> second;
+  int sum = submit(needs<0>).get();               // a task must be
+  future<int> late = submit(needs<1>, tag<1>{});  // a task must be
+  submit(needs<2>, {.name = "x"}).then(plain);    // a task must be
+  submit(42);                                     // a task must be
+  submit(first);                                  // cannot be copied
+  pool.submit(needs<3>);                          // a task must be
+  queue.submit(needs<4>);                         // a task must be
+  group.spawn(needs<5>);                          // a task must be
+  group.spawn(second);                            // cannot be copied
+  auto [a, b] = join(plain, needs<6>);            // must take no arguments
+  pool.run(needs<7>);                             // must take no arguments
+  blocking(needs<8>);                             // must take no arguments
+  with_priority(priority::low, needs<9>);         // must take no arguments
+  sync_wait(coroutine);                           // uses it up
+  return sum;
+}
+
+void continuations(filch::future<int> named, filch::thread_queue& queue) {
+  using namespace filch;
+  submit(plain).then(needs<10>).get();   // the future's value
+  submit(plain).then(queue, needs<11>);  // the future's value
+  named.share().then(needs<12>);         // the future's value
+  named.then([](int) {});                // uses the future up
+  when_all(named, submit(plain)).get();  // use them up
+  when_any(plain).get();                 // use them up
+}
+
+void flows(filch::graph& graph) {
+  using namespace filch;
+  move_only<2> third;
+  graph.add(needs<13>).precede(graph.add(plain));   // a task must be
+  graph.add("name", needs<14>);                     // a task must be
+  graph.add(third);                                 // cannot be copied
+  graph.add_condition(needs<15>);                   // a task must be
+  graph.add_condition([] { return true; });         // position of a successor
+  graph.add_condition([] {});                       // position of a successor
+  pipeline(1, needs<16>, serial_stage(needs<17>));  // the source of a pipeline
+  pipeline(1, [] {}, serial_stage(needs<18>));      // the source of a pipeline
+  pipeline(1, plain, [](int) {});                   // needs stages
+  pipeline(1, plain, serial_stage(needs<19>));      // the item that comes to it
+}
