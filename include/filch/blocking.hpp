@@ -24,10 +24,7 @@ detail::result_of<F> blocking(F&& body) {
   return detail::call_inside(detail::run_blocking, std::forward<F>(body));
 }
 
-template <class F>
-  requires(!std::invocable<F>)
-detail::refused blocking(F&&) {
-  return detail::refuse_call<F>();
-}
+template <class R = detail::refused>
+R blocking(detail::checked_call);
 
 }  // namespace filch

@@ -334,10 +334,11 @@ future<detail::task_result<F>> submit(F&& callable, submit_options options = {},
   return detail::submit_to(nullptr, std::forward<F>(callable), std::move(options), where);
 }
 
-template <detail::wrong_submission F, class Options = submit_options, class... Rest>
-detail::refused submit(F&&, Options&& = {}, Rest&&...) {
-  return detail::refuse_task<F>();
-}
+template <class R = detail::refused>
+R submit(detail::wrong_task, const submit_options& = {});
+template <class R = detail::refused>
+R submit(detail::wrong_task, detail::any_argument, detail::any_argument = {},
+         detail::any_argument = {});
 
 /// Starts a coroutine in the current pool. Defined in <filch/task.hpp>.
 template <class T>

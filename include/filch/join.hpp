@@ -125,11 +125,12 @@ FILCH_INLINE auto join(A&& first, B&& second, Rest&&... rest)
   }
 }
 
-template <class... Branches>
-  requires(!(std::invocable<Branches> && ...))
-std::tuple<detail::refused_for<Branches>...> join(Branches&&...) {
-  detail::refuse_call<Branches...>();
-  return {};
-}
+template <class R = detail::refused>
+std::tuple<R, R> join(detail::checked_call, detail::checked_call);
+template <class R = detail::refused>
+std::tuple<R, R, R> join(detail::checked_call, detail::checked_call, detail::checked_call);
+template <class R = detail::refused>
+std::tuple<R, R, R, R> join(detail::checked_call, detail::checked_call, detail::checked_call,
+                            detail::checked_call);
 
 }  // namespace filch

@@ -27,11 +27,8 @@ detail::result_of<F> with_priority(priority level, F&& body) {
       std::forward<F>(body));
 }
 
-template <class F>
-  requires(!std::invocable<F>)
-detail::refused with_priority(priority, F&&) {
-  return detail::refuse_call<F>();
-}
+template <class R = detail::refused>
+R with_priority(priority, detail::checked_call);
 
 /// Pauses this thread while work of a higher priority needs its slot. Loops, groups, graphs and
 /// pipelines do so by themselves; a long task may call this now and then. It runs no other work,

@@ -129,10 +129,15 @@ class first_step {
   typename task_promise<T>::handle coroutine_;
 };
 
-template <class T>
-inline constexpr bool is_future = false;
-template <class T>
-inline constexpr bool is_future<future<T>> = true;
+struct wrong_work {
+  template <class Work>
+  wrong_work(const Work&) {
+    static_assert(
+        !std::is_same_v<Work, Work>,
+        "sync_wait takes a task or a future, and uses it up: call the coroutine, and pass "
+        "a named one with std::move");
+  }
+};
 
 template <class Future>
 struct future_awaiter {
@@ -268,15 +273,8 @@ T sync_wait(future<T> result) {
   return result.get();
 }
 
-template <class Work>
-  requires(!detail::is_coroutine<Work> && !detail::is_future<Work>)
-detail::refused sync_wait(Work&&) {
-  static_assert(
-      detail::is_coroutine<Work>,
-      "sync_wait takes a task or a future, and uses it up: call the coroutine, and pass a "
-      "named one with std::move");
-  return {};
-}
+template <class R = detail::refused>
+R sync_wait(detail::wrong_work);
 
 /// Suspends until the future is ready, and goes on in the pool or the `thread_queue` that the
 /// coroutine was in.

@@ -52,17 +52,16 @@ using element_of = std::conditional_t<
 template <class Range>
 concept future_range = std::ranges::input_range<Range> && future_like<element_of<Range>>;
 
-template <class... Inputs>
-concept combinable =
-    (future_like<Inputs> && ...) || (sizeof...(Inputs) == 1 && (future_range<Inputs> && ...));
-
-template <class... Inputs>
-constexpr refused refuse_inputs() noexcept {
-  static_assert(combinable<Inputs...>,
-                "when_all and when_any take futures and tasks, or one range of them, and use them "
-                "up: pass a named one with std::move");
-  return {};
-}
+struct checked_input {
+  checked_input() = default;
+  template <class Input>
+  checked_input(Input&&) {  // NOLINT(bugprone-forwarding-reference-overload): it is never copied
+    static_assert(
+        future_like<Input>,
+        "when_all and when_any take futures and tasks, or one range of them, and use them "
+        "up: pass a named one with std::move");
+  }
+};
 
 template <class Range>
 auto to_futures(Range&& inputs) {
@@ -200,16 +199,11 @@ template <detail::future_range Range>
   return detail::combine<detail::any_of>(std::move(futures));
 }
 
-template <class... Inputs>
-  requires(!detail::combinable<Inputs...>)
-detail::refused when_all(Inputs&&...) {
-  return detail::refuse_inputs<Inputs...>();
-}
-
-template <class... Inputs>
-  requires(!detail::combinable<Inputs...>)
-detail::refused when_any(Inputs&&...) {
-  return detail::refuse_inputs<Inputs...>();
-}
+template <class R = detail::refused>
+R when_all(detail::checked_input, detail::checked_input = {}, detail::checked_input = {},
+           detail::checked_input = {});
+template <class R = detail::refused>
+R when_any(detail::checked_input, detail::checked_input = {}, detail::checked_input = {},
+           detail::checked_input = {});
 
 }  // namespace filch

@@ -60,7 +60,7 @@ void future_state::walk(function_ref<future_state&> step) {
 bool future_state::is_queued(bool may_wait) {
   dependence* const needs = inputs();
   if (needs == nullptr) return true;
-  if (needs->when != trigger::queued_after_all) return false;
+  if (needs->when != trigger::queued_after_all || needs->thread) return false;
   if (may_wait && !needs->released.is_open()) {
     refuse_if_inherited(*needs);
     static_cast<void>(wait_passively(needs->released));

@@ -66,3 +66,17 @@ void flows(filch::graph& graph) {
   pipeline(1, plain, [](int) {});                   // needs stages
   pipeline(1, plain, serial_stage(needs<19>));      // the item that comes to it
 }
+
+// A program's own functions of these names are still found.
+using filch::future;
+int join(const std::vector<int>&, std::string_view);
+int submit(const tag<0>&, long);
+int when_all(const std::vector<future<int>>&);
+
+int own_functions(std::vector<int>& numbers, std::vector<future<int>>& futures) {
+  using namespace filch;
+  static_assert(std::is_same_v<decltype(join(numbers, ", ")), int>);
+  static_assert(std::is_same_v<decltype(submit(tag<0>{}, 1)), int>);
+  static_assert(std::is_same_v<decltype(when_all(futures)), int>);
+  return 0;
+}

@@ -4,8 +4,6 @@
 
 #include <type_traits>
 
-#include "filch/detail/refusals.hpp"
-
 namespace filch::detail {
 
 // What such an overload returns. It passes for any result, so that no second error follows.
@@ -18,9 +16,6 @@ struct refused {
   template <class... Args>
   refused then(Args&&...) const;
 };
-
-template <class>
-using refused_for = refused;
 
 template <class F>
 concept storable = std::is_constructible_v<std::decay_t<F>, F>;
@@ -42,12 +37,32 @@ constexpr refused refuse_task() noexcept {
   return {};
 }
 
-template <class... Fs>
+template <class F>
 constexpr refused refuse_call() noexcept {
-  static_assert((std::is_invocable_v<Fs> && ...),
+  static_assert(std::is_invocable_v<F>,
                 "each callable given here must take no arguments: capture what it needs, as in "
                 "[&] { return f(x); }");
   return {};
 }
+
+// The last overload of a free function takes these. A conversion to one is the worst of matches, so
+// a function of the same name in the user's program still wins. The constructor makes the check.
+struct wrong_task {
+  template <class F>
+  wrong_task(F&&) {  // NOLINT(bugprone-forwarding-reference-overload): it is never copied
+    refuse_task<F>();
+  }
+};
+struct checked_call {
+  template <class F>
+  checked_call(F&&) {  // NOLINT(bugprone-forwarding-reference-overload): likewise
+    refuse_call<F>();
+  }
+};
+struct any_argument {
+  any_argument() = default;
+  template <class T>
+  any_argument(const T&) {}
+};
 
 }  // namespace filch::detail
