@@ -26,8 +26,10 @@ endif()
 if(NOT MSVC)
   set(diagnostics "${PROJECT_SOURCE_DIR}/tests/diagnostics")
   set(flags "${CMAKE_CXX_FLAGS} -std=c++20 -fsyntax-only -w -fdiagnostics-color=never"
-    "$<$<CXX_COMPILER_ID:Clang,AppleClang>:-ferror-limit=0>"
     "$<$<BOOL:${FILCH_HAS_OLD_LIBCXX}>:-fexperimental-library>" "-I \"${PROJECT_SOURCE_DIR}/include\"")
+  if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+    list(APPEND flags -ferror-limit=0)
+  endif()
   list(JOIN flags " " flags)
   add_test(NAME Refusals.AWrongTaskGetsOneSentence
     COMMAND "${CMAKE_COMMAND}" "-DCOMPILER=${CMAKE_CXX_COMPILER}" -DKIND=error "-DFLAGS=${flags}"

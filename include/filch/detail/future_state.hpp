@@ -197,7 +197,7 @@ class result_state : public future_state {
 
   // The error, if that is the result. The caller now answers for it, so it will not be printed.
   [[nodiscard]] const std::exception_ptr* read_error() const noexcept {
-    const std::exception_ptr* const error = filled_ ? result_.error() : nullptr;
+    const std::exception_ptr* const error = filled_ ? result_.failure() : nullptr;
     if (error != nullptr) is_error_read_.store(true, relaxed);
     return error;
   }
@@ -231,8 +231,8 @@ class result_state : public future_state {
   void dispose() noexcept final {
     if (heir != nullptr) heir->receive(*this);
     if (!filled_) return;
-    if (result_.error() != nullptr && !is_error_read_.load(relaxed))
-      report_unread(*result_.error());
+    if (result_.failure() != nullptr && !is_error_read_.load(relaxed))
+      report_unread(*result_.failure());
     result_.discard();
   }
 
