@@ -40,8 +40,8 @@ class arena {
 
   template <class T>
   void recycle(T* piece, std::size_t count) noexcept {
-    recycle(static_cast<void*>(piece), count * sizeof(T),
-            alignof(T));  // NOLINT(*-sizeof-expression)
+    const std::size_t size = count * sizeof(T);  // NOLINT(*-sizeof-expression)
+    recycle(static_cast<void*>(piece), size, alignof(T));
   }
 
   [[nodiscard]] bool has_recycled() const noexcept { return !spares_.empty(); }

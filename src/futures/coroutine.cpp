@@ -37,7 +37,7 @@ void* allocate_frame(std::size_t size, std::size_t alignment) {
   alignment = std::max(alignment, alignof(std::max_align_t));
   std::size_t room = size + alignment - sizeof(void*);
   void* const block = ::operator new(room + sizeof(void*));
-  void* frame = static_cast<void**>(block) + 1;
+  void* frame = static_cast<std::byte*>(block) + sizeof(void*);
   std::align(alignment, size, frame, room);
   static_cast<void**>(frame)[-1] = block;
   return frame;

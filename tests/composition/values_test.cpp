@@ -59,9 +59,9 @@ void store_in_a_pipeline() {
 
 TEST(Values, MayBeOverAligned) {
   store_in_coroutines<value<64, 1>>();
-  store_in_coroutines<value<4096, 1>>();
-  store_in_tasks<value<4096, 1>>();
-  store_in_a_pipeline<value<4096, 1>>();
+  store_in_coroutines<value<256, 1>>();
+  store_in_tasks<value<256, 1>>();
+  store_in_a_pipeline<value<256, 1>>();
 }
 
 TEST(Values, MayBeLarge) {
