@@ -24,8 +24,9 @@ struct alignas(Alignment) value {
 
 template <class Value>
 task<Value> pass(Value given) {
-  const Value local = given;
+  const Value local;
   co_await resume_on(default_pool());
+  given.expect_aligned();
   co_return local;
 }
 
