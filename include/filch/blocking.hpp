@@ -7,6 +7,7 @@
 #include "filch/detail/config.hpp"
 #include "filch/detail/function_ref.hpp"
 #include "filch/detail/outcome.hpp"
+#include "filch/detail/refused_call.hpp"
 
 namespace filch {
 namespace detail {
@@ -22,5 +23,8 @@ template <std::invocable F>
 detail::result_of<F> blocking(F&& body) {
   return detail::call_inside(detail::run_blocking, std::forward<F>(body));
 }
+
+template <class R = detail::refused>
+R blocking(detail::checked_call);
 
 }  // namespace filch

@@ -12,6 +12,7 @@
 #include "filch/detail/function_ref.hpp"
 #include "filch/detail/outcome.hpp"
 #include "filch/detail/refusals.hpp"
+#include "filch/detail/refused_call.hpp"
 #include "filch/detail/source_line.hpp"
 
 namespace filch {
@@ -145,5 +146,13 @@ FILCH_INLINE auto join(A&& first, B&& second, Rest&&... rest)
                           std::move(std::get<1>(results)));
   }
 }
+
+template <class R = detail::refused>
+std::tuple<R, R> join(detail::checked_call, detail::checked_call);
+template <class R = detail::refused>
+std::tuple<R, R, R> join(detail::checked_call, detail::checked_call, detail::checked_call);
+template <class R = detail::refused>
+std::tuple<R, R, R, R> join(detail::checked_call, detail::checked_call, detail::checked_call,
+                            detail::checked_call);
 
 }  // namespace filch

@@ -6,6 +6,7 @@
 
 #include "filch/detail/function_ref.hpp"
 #include "filch/detail/outcome.hpp"
+#include "filch/detail/refused_call.hpp"
 #include "filch/detail/work_mode.hpp"
 
 namespace filch {
@@ -25,6 +26,9 @@ detail::result_of<F> with_priority(priority level, F&& body) {
       [level](detail::function_ref<> inner) { detail::run_at_priority(level, inner); },
       std::forward<F>(body));
 }
+
+template <class R = detail::refused>
+R with_priority(priority, detail::checked_call);
 
 /// Pauses this thread while work of a higher priority needs its slot. Loops, groups, graphs and
 /// pipelines do so by themselves; a long task may call this now and then. It runs no other work,

@@ -52,6 +52,17 @@ using element_of = std::conditional_t<
 template <class Range>
 concept future_range = std::ranges::input_range<Range> && future_like<element_of<Range>>;
 
+struct checked_input {
+  checked_input() = default;
+  template <class Input>
+  checked_input(Input&&) {  // NOLINT(bugprone-forwarding-reference-overload): it is never copied
+    static_assert(
+        future_like<Input>,
+        "when_all and when_any take futures and tasks, or one range of them, and use them "
+        "up: pass a named one with std::move");
+  }
+};
+
 template <class Range>
 auto to_futures(Range&& inputs) {
   std::vector<future_for<element_of<Range>>> futures;
@@ -110,8 +121,10 @@ struct all_of {
 
   void operator()(result_state<result>& out) noexcept {
     bool failed = false;
-    detail::each_future(futures,
-                        [&](auto& input) { failed = failed || input.passes_failure_to(out); });
+    detail::each_future(futures, [&](auto& input) {
+      failed = failed || input.passes_failure_to(out);
+      static_cast<void>(input.read_error());  // the first error stands for them all
+    });
     if (!failed) out.fill([this] { return detail::values_of(futures); });
   }
 
@@ -185,5 +198,12 @@ template <detail::future_range Range>
   if (futures.empty()) detail::raise_invalid_argument("when_any needs at least one future");
   return detail::combine<detail::any_of>(std::move(futures));
 }
+
+template <class R = detail::refused>
+R when_all(detail::checked_input, detail::checked_input = {}, detail::checked_input = {},
+           detail::checked_input = {});
+template <class R = detail::refused>
+R when_any(detail::checked_input, detail::checked_input = {}, detail::checked_input = {},
+           detail::checked_input = {});
 
 }  // namespace filch

@@ -10,6 +10,7 @@
 namespace filch::detail {
 
 class context;
+class pinned_work;
 
 struct thread_state {
   // From now on `join` pushes on `forks`.
@@ -31,6 +32,7 @@ struct thread_state {
   // The pool that started this thread. Unlike a context, it lasts through thread-local destructors.
   pool_id home_pool = pool_id::none;
   priority level = priority::normal;
+  pinned_work* pinned = nullptr;  // the first of the queues that only this thread runs
 };
 
 extern constinit thread_local thread_state own_thread_state;
