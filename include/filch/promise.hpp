@@ -74,6 +74,7 @@ class promise {
     state_type* const state = state_.get();
     if (state == nullptr) detail::raise_future_error(std::future_errc::no_state);
     if (!state->claim()) detail::raise_future_error(std::future_errc::promise_already_satisfied);
+    const detail::no_thread_cancellation whole;
     state->hold();
     fill(*state);
     state->publish();

@@ -262,7 +262,10 @@ future<T> submit(task<T> work, submit_options options, detail::source_line where
 template <class T>
 T sync_wait(task<T> work) {
   future<T> result = work.checked().coroutine_.promise().make_outermost();
-  detail::drive(std::exchange(work.coroutine_, {}));
+  {
+    const detail::no_thread_cancellation whole;
+    detail::drive(std::exchange(work.coroutine_, {}));
+  }
   [&]() noexcept { result.wait(); }();
   return result.get();
 }

@@ -86,8 +86,7 @@ std::string graph_state::plan() {
 // places is looked into once for each round.
 std::string graph_state::plan_with_nested() {
   if (nested_.empty()) return plan();
-  static std::atomic<std::uint64_t> rounds{0};
-  const std::uint64_t round = rounds.fetch_add(1, relaxed) + 1;
+  const std::uint64_t round = unique_number();
   // Each graph on the path is held, and points to the one around it.
   graph_state* current = this;
   next_to_plan_ = nested_.begin();

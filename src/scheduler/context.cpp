@@ -17,6 +17,7 @@ pool_id id_of(const scheduler& pool) noexcept { return pool.id; }
 bool is_inherited(const scheduler& pool) noexcept { return pool.is_inherited(); }
 scheduler& successor_of(const scheduler& pool) { return pool.successor(); }
 std::uint32_t process_generation() noexcept { return process->forks_so_far; }
+std::uint64_t unique_number() noexcept { return process->numbers_given.fetch_add(1, relaxed) + 1; }
 
 bool is_bounded(const scheduler& pool) noexcept { return pool.options.bounded; }
 

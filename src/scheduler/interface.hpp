@@ -43,6 +43,8 @@ enum class help {
 [[nodiscard]] scheduler& successor_of(const scheduler& pool);
 // Changes only in a forked child.
 [[nodiscard]] std::uint32_t process_generation() noexcept;
+// Never 0, and never the same twice in a process.
+[[nodiscard]] std::uint64_t unique_number() noexcept;
 [[nodiscard]] bool is_default_pool(const pool& candidate) noexcept;
 [[nodiscard]] bool is_bounded(const scheduler& pool) noexcept;
 

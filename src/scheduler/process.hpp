@@ -34,6 +34,7 @@ struct process_state {
   std::uint64_t pools_so_far = 0;
   atomic<listed_pool*> first_pool{nullptr};
   std::atomic<pool*> default_pool{nullptr};
+  alignas(line_pair) std::atomic<std::uint64_t> numbers_given{0};
 };
 
 extern constinit process_wide<process_state> process;
@@ -72,8 +73,8 @@ class listed_pool {
   // The first pool that `accepts`, or null. It lives as long as the pin.
   template <class Accepts>
   [[nodiscard]] static scheduler* find(const pool_pin&, const Accepts& accepts) noexcept {
-    const listed_pool* entry =
-        process->first_pool.load(acquire);  // each entry, from whoever linked it
+    // Acquires each entry from whoever linked it.
+    const listed_pool* entry = process->first_pool.load(acquire);
     while (entry != nullptr && !accepts(entry->pool_)) entry = entry->next_.load(acquire);
     return entry != nullptr ? &entry->pool_ : nullptr;
   }

@@ -40,8 +40,8 @@ class FILCH_API arrivals {
   static phase phase_in(std::uint32_t word) noexcept { return phase{word / fan_in}; }
 
   node root_;
-  std::unique_ptr<node[]>
-      below_;  // NOLINT(modernize-avoid-c-arrays): level by level, from the leaves
+  // Level by level, from the leaves.
+  std::unique_ptr<node[]> below_;  // NOLINT(modernize-avoid-c-arrays)
   std::size_t nodes_below_ = 0;
 };
 
