@@ -7,7 +7,7 @@
 #include "filch/detail/config.hpp"
 #include "filch/detail/function_ref.hpp"
 #include "filch/detail/outcome.hpp"
-#include "filch/detail/refused_call.hpp"
+#include "filch/detail/wrong_call.hpp"
 
 namespace filch {
 namespace detail {
@@ -24,7 +24,7 @@ detail::result_of<F> blocking(F&& body) {
   return detail::call_inside(detail::run_blocking, std::forward<F>(body));
 }
 
-template <class R = detail::refused>
-R blocking(detail::checked_call);
+template <int = 0>
+detail::any_result blocking(detail::wrong_callable);
 
 }  // namespace filch

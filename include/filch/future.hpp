@@ -10,7 +10,7 @@
 
 #include "filch/detail/future_state.hpp"
 #include "filch/detail/refusals.hpp"
-#include "filch/detail/refused_call.hpp"
+#include "filch/detail/wrong_call.hpp"
 
 namespace filch {
 
@@ -60,20 +60,16 @@ concept follows =
     storable<F> && (takes_value<std::decay_t<F>&, Future> || takes_value<std::decay_t<F>, Future> ||
                     std::is_invocable_v<std::decay_t<F>&, Future>);
 
-template <class F, class Future>
-concept wrong_continuation = !std::is_same_v<F, thread_queue&> && !follows<F, Future>;
+struct wrong_continuation {
+  FILCH_REFUSE_STORED(wrong_continuation,
+                      "the callable of `then` must take the future's value (nothing, for a "
+                      "future<void>) or the future itself");
+};
 
-template <class F>
-constexpr refused refuse_continuation() noexcept {
-  refuse_copy<F>();
-  static_assert(!storable<F>,
-                "the callable of `then` must take the future's value (nothing, for a future<void>) "
-                "or the future itself");
-  return {};
-}
-
-template <class F>
-concept wrong_submission = !task_callable<F> && !is_coroutine<F>;
+struct after_named_future {
+  FILCH_REFUSE_IF(after_named_future, true,
+                  "`then` uses the future up: write std::move(future).then(...)");
+};
 
 template <class Future, class F>
 class continuation {
@@ -216,20 +212,14 @@ class future : public detail::waitable<future<T>> {
                           std::move(options), where);
   }
 
-  template <detail::wrong_continuation<future> F>
-  detail::refused then(F&&, const submit_options& = {}) && {
-    return detail::refuse_continuation<F>();
-  }
-  template <detail::wrong_continuation<future> F>
-  detail::refused then(thread_queue&, F&&, const submit_options& = {}) && {
-    return detail::refuse_continuation<F>();
-  }
-  template <class F, class Options = submit_options>
-  detail::refused then(F&&, Options&& = {}, const submit_options& = {}) & {
-    static_assert(!std::is_same_v<F, F>,
-                  "`then` uses the future up: write std::move(future).then(...)");
-    return {};
-  }
+  template <int = 0>
+  detail::any_result then(detail::wrong_continuation, const submit_options& = {}) &&;
+  template <int = 0>
+  detail::any_result then(thread_queue&, detail::wrong_continuation, const submit_options& = {}) &&;
+  template <int = 0>
+  detail::any_result then(detail::after_named_future, const submit_options& = {}) &;
+  template <int = 0>
+  detail::any_result then(thread_queue&, detail::after_named_future, const submit_options& = {}) &;
 
   /// Gives the result to a future that can be copied.
   [[nodiscard]] shared_future<T> share() { return shared_future<T>(std::move(*this)); }
@@ -293,14 +283,11 @@ class shared_future : public detail::waitable<shared_future<T>> {
                           where);
   }
 
-  template <detail::wrong_continuation<shared_future> F>
-  detail::refused then(F&&, const submit_options& = {}) const {
-    return detail::refuse_continuation<F>();
-  }
-  template <detail::wrong_continuation<shared_future> F>
-  detail::refused then(thread_queue&, F&&, const submit_options& = {}) const {
-    return detail::refuse_continuation<F>();
-  }
+  template <int = 0>
+  detail::any_result then(detail::wrong_continuation, const submit_options& = {}) const;
+  template <int = 0>
+  detail::any_result then(thread_queue&, detail::wrong_continuation,
+                          const submit_options& = {}) const;
 
  private:
   friend detail::future_access;
@@ -334,11 +321,11 @@ future<detail::task_result<F>> submit(F&& callable, submit_options options = {},
   return detail::submit_to(nullptr, std::forward<F>(callable), std::move(options), where);
 }
 
-template <class R = detail::refused>
-R submit(detail::wrong_task, const submit_options& = {});
-template <class R = detail::refused>
-R submit(detail::wrong_task, detail::any_argument, detail::any_argument = {},
-         detail::any_argument = {});
+template <int = 0>
+detail::any_result submit(detail::wrong_task, const submit_options& = {});
+template <int = 0>
+detail::any_result submit(detail::wrong_task, detail::any_argument, detail::any_argument = {},
+                          detail::any_argument = {});
 
 /// Starts a coroutine in the current pool. Defined in <filch/task.hpp>.
 template <class T>

@@ -14,9 +14,9 @@
 #include "filch/detail/function_ref.hpp"
 #include "filch/detail/node_type.hpp"
 #include "filch/detail/refusals.hpp"
-#include "filch/detail/refused_call.hpp"
 #include "filch/detail/shared_thread_queue.hpp"
 #include "filch/detail/source_line.hpp"
+#include "filch/detail/wrong_call.hpp"
 #include "filch/errors.hpp"
 
 namespace filch {
@@ -105,26 +105,14 @@ class FILCH_API graph {
     return add_condition({}, std::forward<F>(choose), where);
   }
 
-  template <class F>
-    requires(!detail::node_callable<F> && !std::convertible_to<F, const graph&>)
-  node add(std::string_view, F&&) {
-    return detail::refuse_task<F>();
-  }
-  template <class F>
-    requires(!detail::node_callable<F> && !std::convertible_to<F, const graph&>)
-  node add(F&&) {
-    return detail::refuse_task<F>();
-  }
-  template <class F>
-    requires(!detail::node_callable<F>)
-  node add_condition(std::string_view, F&&) {
-    return detail::refuse_task<F>();
-  }
-  template <class F>
-    requires(!detail::node_callable<F>)
-  node add_condition(F&&) {
-    return detail::refuse_task<F>();
-  }
+  template <int = 0>
+  node add(std::string_view, detail::wrong_task);
+  template <int = 0>
+  node add(detail::wrong_task);
+  template <int = 0>
+  node add_condition(std::string_view, detail::wrong_task);
+  template <int = 0>
+  node add_condition(detail::wrong_task);
 
   /// Removes the edge, and returns false if there was none. If `from` is a condition, its later
   /// successors move up by one position.

@@ -12,8 +12,8 @@
 #include "filch/detail/function_ref.hpp"
 #include "filch/detail/outcome.hpp"
 #include "filch/detail/refusals.hpp"
-#include "filch/detail/refused_call.hpp"
 #include "filch/detail/source_line.hpp"
+#include "filch/detail/wrong_call.hpp"
 
 namespace filch {
 namespace detail {
@@ -147,12 +147,15 @@ FILCH_INLINE auto join(A&& first, B&& second, Rest&&... rest)
   }
 }
 
-template <class R = detail::refused>
-std::tuple<R, R> join(detail::checked_call, detail::checked_call);
-template <class R = detail::refused>
-std::tuple<R, R, R> join(detail::checked_call, detail::checked_call, detail::checked_call);
-template <class R = detail::refused>
-std::tuple<R, R, R, R> join(detail::checked_call, detail::checked_call, detail::checked_call,
-                            detail::checked_call);
+template <int = 0>
+std::tuple<detail::any_result, detail::any_result> join(detail::wrong_callable,
+                                                        detail::any_argument);
+template <int = 0>
+std::tuple<detail::any_result, detail::any_result, detail::any_result> join(detail::wrong_callable,
+                                                                            detail::any_argument,
+                                                                            detail::any_argument);
+template <int = 0>
+std::tuple<detail::any_result, detail::any_result, detail::any_result, detail::any_result> join(
+    detail::wrong_callable, detail::any_argument, detail::any_argument, detail::any_argument);
 
 }  // namespace filch

@@ -13,6 +13,7 @@
 #include "filch/count.hpp"
 #include "filch/detail/config.hpp"
 #include "filch/detail/stage.hpp"
+#include "filch/detail/wrong_call.hpp"
 #include "filch/errors.hpp"
 
 namespace filch {
@@ -53,6 +54,16 @@ struct stage_maker {
 template <class T>
 concept pipeline_stage = std::same_as<decltype(std::remove_cvref_t<T>::kind), const stage_kind>;
 
+// If the source can be called, the fault is in the stages.
+struct wrong_pipeline {
+  FILCH_REFUSE_IF(wrong_pipeline, !std::invocable<T>,
+                  "the source of a pipeline takes no arguments and returns a std::optional, which "
+                  "is empty at the end");
+  FILCH_REFUSE_IF(wrong_pipeline, std::invocable<T>,
+                  "a pipeline needs stages after its source, each made by parallel_stage, "
+                  "ordered_stage or serial_stage");
+};
+
 // The first of `stages` is the source.
 [[nodiscard]] FILCH_API status run_pipeline(std::span<const stage_spec> stages,
                                             const pipeline_options& options);
@@ -72,17 +83,14 @@ inline constexpr detail::stage_maker<detail::stage_kind::ordered> ordered_stage;
 inline constexpr detail::stage_maker<detail::stage_kind::serial> serial_stage;
 
 /// As `pipeline`, but returns a status in place of throwing `cancelled` or `std::invalid_argument`.
-template <class Source, class... Stages>
+template <std::invocable Source, detail::pipeline_stage... Stages>
 [[nodiscard]] status try_pipeline(const pipeline_options& options, Source&& source,
                                   Stages&&... stages) {
   constexpr bool has_source = detail::pipeline_source<Source>;
-  constexpr bool has_stages = sizeof...(Stages) != 0 && (detail::pipeline_stage<Stages> && ...);
+  constexpr bool has_stages = sizeof...(Stages) != 0;
   static_assert(has_source,
-                "the source of a pipeline takes no arguments and returns a std::optional, which is "
-                "empty at the end");
-  static_assert(has_stages,
-                "a pipeline needs stages after its source, each made by parallel_stage, "
-                "ordered_stage or serial_stage");
+                "the source of a pipeline must return a std::optional, which is empty at the end");
+  static_assert(has_stages, "a pipeline needs a stage after its source");
   if constexpr (has_source && has_stages) {
     auto pull = [&source]() -> decltype(auto) { return source(); };  // a function is no object
     using typed = detail::source_of<decltype(pull)>;
@@ -96,7 +104,7 @@ template <class Source, class... Stages>
   }
 }
 
-template <class Source, class... Stages>
+template <std::invocable Source, detail::pipeline_stage... Stages>
 [[nodiscard]] status try_pipeline(count max_in_flight, Source&& source, Stages&&... stages) {
   return filch::try_pipeline(pipeline_options{max_in_flight}, source, stages...);
 }
@@ -107,7 +115,7 @@ template <class Source, class... Stages>
 /// What a stage returns is the next one's item. An empty `std::optional` drops the item, and a
 /// stage that returns nothing passes on the one that it was given. The first exception ends the
 /// pipeline, and is rethrown.
-template <class Source, class... Stages>
+template <std::invocable Source, detail::pipeline_stage... Stages>
 void pipeline(const pipeline_options& options, Source&& source, Stages&&... stages) {
   const status result = filch::try_pipeline(options, source, stages...);
   if (result == status::cancelled) detail::raise_cancelled();
@@ -116,9 +124,24 @@ void pipeline(const pipeline_options& options, Source&& source, Stages&&... stag
   }
 }
 
-template <class Source, class... Stages>
+template <std::invocable Source, detail::pipeline_stage... Stages>
 void pipeline(count max_in_flight, Source&& source, Stages&&... stages) {
   filch::pipeline(pipeline_options{max_in_flight}, source, stages...);
 }
+
+template <int = 0>
+status try_pipeline(const pipeline_options&, detail::wrong_pipeline, detail::any_argument = {},
+                    detail::any_argument = {}, detail::any_argument = {},
+                    detail::any_argument = {});
+template <int = 0>
+status try_pipeline(count, detail::wrong_pipeline, detail::any_argument = {},
+                    detail::any_argument = {}, detail::any_argument = {},
+                    detail::any_argument = {});
+template <int = 0>
+void pipeline(const pipeline_options&, detail::wrong_pipeline, detail::any_argument = {},
+              detail::any_argument = {}, detail::any_argument = {}, detail::any_argument = {});
+template <int = 0>
+void pipeline(count, detail::wrong_pipeline, detail::any_argument = {}, detail::any_argument = {},
+              detail::any_argument = {}, detail::any_argument = {});
 
 }  // namespace filch

@@ -139,15 +139,13 @@ class FILCH_API pool {
         [&] { return filch::submit(std::move(work), std::move(options), where); });
   }
 
-  template <detail::wrong_submission F, class Options = submit_options, class... Rest>
-  detail::refused submit(F&&, Options&& = {}, Rest&&...) {
-    return detail::refuse_task<F>();
-  }
-  template <class F>
-    requires(!std::invocable<F>)
-  detail::refused run(F&&) {
-    return detail::refuse_call<F>();
-  }
+  template <int = 0>
+  detail::any_result submit(detail::wrong_task, const submit_options& = {});
+  template <int = 0>
+  detail::any_result submit(detail::wrong_task, detail::any_argument, detail::any_argument = {},
+                            detail::any_argument = {});
+  template <int = 0>
+  detail::any_result run(detail::wrong_callable);
 
   /// How many threads run at once. Unless the pool is bounded, it is a target: a caller never waits
   /// for a slot.

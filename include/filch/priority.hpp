@@ -6,8 +6,8 @@
 
 #include "filch/detail/function_ref.hpp"
 #include "filch/detail/outcome.hpp"
-#include "filch/detail/refused_call.hpp"
 #include "filch/detail/work_mode.hpp"
+#include "filch/detail/wrong_call.hpp"
 
 namespace filch {
 namespace detail {
@@ -27,8 +27,8 @@ detail::result_of<F> with_priority(priority level, F&& body) {
       std::forward<F>(body));
 }
 
-template <class R = detail::refused>
-R with_priority(priority, detail::checked_call);
+template <int = 0>
+detail::any_result with_priority(priority, detail::wrong_callable);
 
 /// Pauses this thread while work of a higher priority needs its slot. Loops, groups, graphs and
 /// pipelines do so by themselves; a long task may call this now and then. It runs no other work,

@@ -130,13 +130,9 @@ class first_step {
 };
 
 struct wrong_work {
-  template <class Work>
-  wrong_work(const Work&) {
-    static_assert(
-        !std::is_same_v<Work, Work>,
-        "sync_wait takes a task or a future, and uses it up: call the coroutine, and pass "
-        "a named one with std::move");
-  }
+  FILCH_REFUSE_IF(wrong_work, true,
+                  "sync_wait takes a task or a future, and uses it up: call the coroutine, and "
+                  "pass a named one with std::move");
 };
 
 template <class Future>
@@ -276,8 +272,8 @@ T sync_wait(future<T> result) {
   return result.get();
 }
 
-template <class R = detail::refused>
-R sync_wait(detail::wrong_work);
+template <int = 0>
+detail::any_result sync_wait(detail::wrong_work);
 
 /// Suspends until the future is ready, and goes on in the pool or the `thread_queue` that the
 /// coroutine was in.

@@ -10,9 +10,9 @@
 
 #include "filch/detail/latch.hpp"
 #include "filch/detail/refusals.hpp"
-#include "filch/detail/refused_call.hpp"
 #include "filch/detail/source_line.hpp"
 #include "filch/detail/task.hpp"
+#include "filch/detail/wrong_call.hpp"
 #include "filch/errors.hpp"
 
 namespace filch {
@@ -73,11 +73,9 @@ class FILCH_API task_group {
             where);
   }
 
-  template <class F, class... Rest>
-    requires(!detail::task_callable<F>)
-  void spawn(F&&, Rest&&...) {
-    detail::refuse_task<F>();
-  }
+  template <int = 0>
+  void spawn(detail::wrong_task, detail::any_argument = {}, detail::any_argument = {},
+             detail::any_argument = {});
 
   /// Waits for every task, running those that have not started. Then it rethrows the first
   /// exception of a task, or throws `cancelled` after `cancel`, and the group is as new. Of several

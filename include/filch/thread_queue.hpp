@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "filch/detail/function_ref.hpp"
-#include "filch/detail/refused_call.hpp"
+#include "filch/detail/wrong_call.hpp"
 #include "filch/future.hpp"
 #include "filch/task.hpp"
 
@@ -90,10 +90,11 @@ class FILCH_API thread_queue {
     return detail::start_task(std::move(work), state_, std::move(options), where);
   }
 
-  template <detail::wrong_submission F, class Options = submit_options, class... Rest>
-  detail::refused submit(F&&, Options&& = {}, Rest&&...) {
-    return detail::refuse_task<F>();
-  }
+  template <int = 0>
+  detail::any_result submit(detail::wrong_task, const submit_options& = {});
+  template <int = 0>
+  detail::any_result submit(detail::wrong_task, detail::any_argument, detail::any_argument = {},
+                            detail::any_argument = {});
 
   /// For the owner: runs the tasks that are queued now, and returns how many it took from the
   /// queue. On another thread it throws `std::logic_error`.

@@ -52,15 +52,10 @@ using element_of = std::conditional_t<
 template <class Range>
 concept future_range = std::ranges::input_range<Range> && future_like<element_of<Range>>;
 
-struct checked_input {
-  checked_input() = default;
-  template <class Input>
-  checked_input(Input&&) {  // NOLINT(bugprone-forwarding-reference-overload): it is never copied
-    static_assert(
-        future_like<Input>,
-        "when_all and when_any take futures and tasks, or one range of them, and use them "
-        "up: pass a named one with std::move");
-  }
+struct wrong_input {
+  FILCH_REFUSE_IF(wrong_input, true,
+                  "when_all and when_any take futures and tasks, or one range of them, and use "
+                  "them up: pass a named one with std::move");
 };
 
 template <class Range>
@@ -199,11 +194,11 @@ template <detail::future_range Range>
   return detail::combine<detail::any_of>(std::move(futures));
 }
 
-template <class R = detail::refused>
-R when_all(detail::checked_input, detail::checked_input = {}, detail::checked_input = {},
-           detail::checked_input = {});
-template <class R = detail::refused>
-R when_any(detail::checked_input, detail::checked_input = {}, detail::checked_input = {},
-           detail::checked_input = {});
+template <int = 0>
+detail::any_result when_all(detail::wrong_input, detail::any_argument = {},
+                            detail::any_argument = {}, detail::any_argument = {});
+template <int = 0>
+detail::any_result when_any(detail::wrong_input, detail::any_argument = {},
+                            detail::any_argument = {}, detail::any_argument = {});
 
 }  // namespace filch

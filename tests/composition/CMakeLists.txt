@@ -21,19 +21,3 @@ endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   set_source_files_properties(branch_test.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 endif()
-
-# What the compiler says about a callable that does not fit a task, a node or a stage.
-if(NOT MSVC)
-  set(diagnostics "${PROJECT_SOURCE_DIR}/tests/diagnostics")
-  set(flags "${CMAKE_CXX_FLAGS} -std=c++20 -fsyntax-only -w -fdiagnostics-color=never"
-    "$<$<BOOL:${FILCH_HAS_OLD_LIBCXX}>:-fexperimental-library>" "-I \"${PROJECT_SOURCE_DIR}/include\"")
-  if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
-    list(APPEND flags -ferror-limit=0)
-  endif()
-  list(JOIN flags " " flags)
-  add_test(NAME Refusals.AWrongTaskGetsOneSentence
-    COMMAND "${CMAKE_COMMAND}" "-DCOMPILER=${CMAKE_CXX_COMPILER}" -DKIND=error "-DFLAGS=${flags}"
-      "-DINCLUDE=${PROJECT_SOURCE_DIR}/include" "-DSOURCE=${diagnostics}/refused_tasks.cpp"
-      -P "${diagnostics}/refused_calls.cmake")
-  set_tests_properties(Refusals.AWrongTaskGetsOneSentence PROPERTIES TIMEOUT 180)
-endif()

@@ -24,6 +24,8 @@ endif()
 set(headers "\"${PROJECT_SOURCE_DIR}/include\"")
 filch_add_diagnostics_test(Refusals.CallsThatWouldGoWrongDoNotCompile refused_calls.cpp error
   "-fsyntax-only -w ${every_error} -I ${headers}")
+filch_add_diagnostics_test(Refusals.AWrongTaskGetsOneSentence refused_tasks.cpp error
+  "-fsyntax-only -w ${every_error} -I ${headers}")
 filch_add_diagnostics_test(Warnings.ShowEvenFromSystemHeaders warned_calls.cpp warning
   "-fsyntax-only -Wno-error -isystem ${headers}")
 filch_add_diagnostics_test(Warnings.NoneComeFromAnOptimizedScan quiet_calls.cpp warning

@@ -1,9 +1,37 @@
 // Each line that ends in a comment must fail to compile with one error, which has those words. No
 // two use one type, since a compiler reports each instantiation once.
 #include <filch/filch.hpp>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
+
+// A program may still ask whether a call is valid, in either of the usual ways.
+#define EXPECT_DETECTED(name, ...)                                                             \
+  template <class F>                                                                           \
+  concept can_##name = requires(F f, filch::pool& pool, filch::task_group& group,              \
+                                filch::graph& graph) { __VA_ARGS__; };                         \
+  template <class F>                                                                           \
+  auto probe_##name(F f, filch::pool& pool, filch::task_group& group, filch::graph& graph)     \
+      ->std::void_t<decltype(__VA_ARGS__)>;                                                    \
+  template <class F>                                                                           \
+  concept has_##name = requires(F f, filch::pool& pool, filch::task_group& group,              \
+                                filch::graph& graph) { probe_##name(f, pool, group, graph); }; \
+  static_assert(can_##name<fitting> && !can_##name<unfitting>);                                \
+  static_assert(has_##name<fitting> && !has_##name<unfitting>)
+
+using fitting = std::optional<int> (*)();
+using unfitting = void (*)(char*);
+
+EXPECT_DETECTED(submit, filch::submit(f));
+EXPECT_DETECTED(pool_submit, pool.submit(f));
+EXPECT_DETECTED(spawn, group.spawn(f));
+EXPECT_DETECTED(then, filch::future<void>().then(f));
+EXPECT_DETECTED(join, filch::join(fitting(), f));
+EXPECT_DETECTED(run, pool.run(f));
+EXPECT_DETECTED(blocking, filch::blocking(f));
+EXPECT_DETECTED(add, graph.add(f));
+EXPECT_DETECTED(pipeline, filch::pipeline(1, f, filch::serial_stage(std::negate<int>())));
 
 template <int>
 struct tag {};

@@ -56,7 +56,7 @@ void totals(std::vector<int>& ints, std::vector<std::int64_t>& longs, std::vecto
   (void)parallel_transform_reduce(longs, 0, add, std::identity());              // narrower
   parallel_exclusive_scan(longs, longs.begin(), 0);                             // narrower
   parallel_exclusive_scan(ints, longs.begin(), 0);                              // narrower
-  parallel_inclusive_scan(ints, longs.begin());                                 // narrower
+  parallel_inclusive_scan(shorts, longs.begin());                               // narrower
 
   const auto make = [] { return std::int64_t{0}; };
   const auto merge = [](auto& into, auto next) { into += next; };

@@ -1,8 +1,13 @@
 // How a call with wrong arguments gets one sentence from the compiler, and no list of candidates.
 //
-// Beside each public function stands a fallback overload. Its template parameter `Why` is the
-// first fault of the arguments, or `void` if they have none, which removes the overload. A fault is
-// a type made by FILCH_FAULT. A `requires` expression still finds such a call invalid, in silence.
+// Beside each public function stands a fallback overload, which a `requires` expression still finds
+// invalid, in silence. The sentence belongs to one of two places:
+//
+// - To the call, if it takes several arguments to tell the fault. The fallback's template parameter
+//   `Why` is the first fault, a type made by FILCH_FAULT, or `void`, which removes the overload.
+// - To a parameter, whose type has constructors made by FILCH_REFUSE_IF. A conversion is the worst
+//   of matches, so the real function wins, and so does one of that name in the user's program. Such
+//   a fallback needs no body. It is a `template <int = 0>` in order to lose ties as well.
 #pragma once
 
 #include <cstdlib>
@@ -47,6 +52,11 @@ struct stand_in<Result> : Result {};
     static void say() {}                                \
   }
 
+#define FILCH_REFUSE_IF(type, condition, sentence) \
+  template <class T>                               \
+    requires(condition)                            \
+  __attribute__((unavailable(sentence))) type(T&&)
+
 template <class Why>
 struct refusal {};
 
@@ -62,7 +72,15 @@ struct refusal {};
     }                                                                    \
   }
 
-// The last parameter of a fallback. A `requires` expression never reaches the assertion above, so
+#define FILCH_REFUSE_IF(type, condition, sentence)               \
+  template <class T>                                             \
+    requires(condition)                                          \
+  type(T&&, ::filch::detail::refusal<T> = {}) {                  \
+    static_assert(sizeof(std::type_identity<T>) == 0, sentence); \
+  }                                                              \
+  static_assert(true)
+
+// The last parameter of a fallback. A `requires` expression never reaches the assertions above, so
 // it needs another reason to fail. This narrowing is one: GCC lets it pass everywhere else.
 template <class Why>
 struct refusal {
@@ -77,5 +95,44 @@ struct refusal {
 };
 
 #endif
+
+struct any_argument {
+  any_argument() = default;
+  template <class T>
+  any_argument(const T&) {}
+};
+
+// It passes for a value or a future, so that no second error follows.
+struct any_result {
+  template <class T>
+  operator T() const;
+  any_result get() const;
+  any_result share() const;
+  void wait() const;
+  template <class... Args>
+  any_result then(Args&&...) const;
+};
+
+template <class F>
+concept storable = std::is_constructible_v<std::decay_t<F>, F>;
+
+// For a callable that the call would keep a copy of.
+#define FILCH_REFUSE_STORED(type, sentence)                                                     \
+  FILCH_REFUSE_IF(type, !storable<T>,                                                           \
+                  "filch keeps a copy of this argument, and it cannot be copied: pass it with " \
+                  "std::move, or a callable with std::ref");                                    \
+  FILCH_REFUSE_IF(type, storable<T>, sentence)
+
+struct wrong_task {
+  FILCH_REFUSE_STORED(wrong_task,
+                      "a task must be a callable that takes no arguments: capture what it needs, "
+                      "as in [=] { return f(x); }");
+};
+
+struct wrong_callable {
+  FILCH_REFUSE_IF(wrong_callable, true,
+                  "each callable given here must take no arguments: capture what it needs, as in "
+                  "[&] { return f(x); }");
+};
 
 }  // namespace filch::detail
