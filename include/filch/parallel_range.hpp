@@ -15,8 +15,8 @@
 
 namespace filch {
 
-/// `Range(other, split)` takes the later part of a divisible range, and leaves it the earlier. The
-/// tag may be any empty class, so a range that was written for oneTBB needs no change.
+/// `Range(other, split_off)` takes the later part of a divisible range, and leaves it the earlier.
+/// The tag may be any empty class, so a range that was written for oneTBB needs no change.
 template <class Range, class Plain = std::remove_cvref_t<Range>>
 concept splittable_range =
     requires(Plain& range) {
@@ -65,7 +65,7 @@ struct check_piece_reduction
 
 FILCH_FAULT(bad_splittable,
             "the first argument must be a range with empty(), is_divisible() and a constructor "
-            "(Range&, filch::split): for a container, use parallel_for_each or "
+            "(Range&, filch::split_off): for a container, use parallel_for_each or "
             "parallel_transform_reduce");
 FILCH_FAULT(bad_piece_body,
             "the body must take a piece of the range, as in [&](const Range& piece) { ... }");

@@ -214,4 +214,9 @@ FILCH_API pool& default_pool();
 /// unless the pool is bounded.
 [[nodiscard]] FILCH_API std::optional<std::size_t> current_worker() noexcept;
 
+namespace detail {
+// It does not make the default pool.
+[[nodiscard]] bool is_default_pool(const pool& candidate) noexcept;
+}  // namespace detail
+
 }  // namespace filch

@@ -52,8 +52,8 @@ struct thread_awaiter : std::suspend_always {
 }  // namespace detail
 
 /// A queue of tasks for the thread that makes it, its owner. Any thread may add to it. The owner
-/// runs the tasks, oldest first, in `run_pending` and whenever it waits in filch with no time
-/// limit.
+/// runs the tasks, oldest first, in `run_pending` and whenever it waits for a pool's work with no
+/// time limit.
 class FILCH_API thread_queue {
  public:
   /// `wake` asks the owner's event loop to call `run_pending`. It is called by the thread that adds

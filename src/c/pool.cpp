@@ -7,7 +7,6 @@
 #include "c/boundary.hpp"
 #include "filch/blocking.hpp"
 #include "filch/priority.hpp"
-#include "scheduler/interface.hpp"
 
 namespace filch::c {
 namespace {

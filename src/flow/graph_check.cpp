@@ -1,9 +1,9 @@
 // What is done to a graph after it has been edited, and before any of it runs.
 #include <algorithm>
-#include <atomic>
 
 #include "flow/graph_state.hpp"
 #include "flow/routes.hpp"
+#include "scheduler/interface.hpp"
 
 namespace filch::detail {
 namespace {

@@ -131,12 +131,14 @@ bool future_state::release_from_inputs() noexcept {
       for (link& each : needs.links) static_cast<void>(each.input->unlisten(each));
     }
     // A task comes here only if it could not be queued. One that needs its own thread is skipped.
-    if (claim()) {
-      const trace::piece traced(this, &done_);
-      if (trace::is_on()) note_inputs();
-      is_followed = store_result(stop_.stop_requested() || needs.thread != nullptr);
+    if (claim()) {  // or else `cancel` has, and opens the latch
+      {
+        const trace::piece traced(this, &done_);
+        if (trace::is_on()) note_inputs();
+        is_followed = store_result(stop_.stop_requested() || needs.thread != nullptr);
+      }
+      done_.count_down();
     }
-    done_.count_down();
   }
   let_go();  // for the queue, which it never reached
   return is_followed;

@@ -156,7 +156,10 @@ bool future_state::cancel() {
   if (dependence* const needs = inputs()) {
     if (needs->when != trigger::queued_after_all) return false;
     if (cancel_unreleased(*needs)) return true;
-    if (needs->thread) return claim() && (publish(), true);
+    if (needs->thread) {
+      needs->await_release();  // another `cancel` may have sealed it, and must claim it too
+      return claim() && (publish(), true);
+    }
     if (!is_queued(true)) return false;
   }
   const weak_context here(*pool_, done_);  // the pool must outlive the latch's being shut

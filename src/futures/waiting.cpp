@@ -56,15 +56,18 @@ void future_state::walk(function_ref<future_state&> step) {
   }
 }
 
+void dependence::await_release() {
+  if (released.is_open()) return;
+  refuse_if_inherited(*this);
+  static_cast<void>(wait_passively(released));
+}
+
 // For a state whose inputs are ready or on their way: whether it is a task in a pool's queue.
 bool future_state::is_queued(bool may_wait) {
   dependence* const needs = inputs();
   if (needs == nullptr) return true;
   if (needs->when != trigger::queued_after_all || needs->thread) return false;
-  if (may_wait && !needs->released.is_open()) {
-    refuse_if_inherited(*needs);
-    static_cast<void>(wait_passively(needs->released));
-  }
+  if (may_wait) needs->await_release();
   return needs->released.is_open() && pool_ != nullptr;
 }
 

@@ -82,7 +82,9 @@ help context::help_allowed() const noexcept {
   if (me.pool.has_special_threads() || (is_visit_ && outer_ != nullptr)) {
     return has_index ? help::when_stranded : help::nothing;
   }
-  return is_bounded && !has_index ? help::when_stranded : help::forks_and_tasks;
+  if (is_bounded && !has_index) return help::when_stranded;
+  // Its pinned work would run on top of a task that it had started, and might wait for that.
+  return thread_.pinned != nullptr ? help::forks : help::forks_and_tasks;
 }
 
 weak_context::weak_context(scheduler& pool, const latch& goal) {

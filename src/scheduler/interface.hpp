@@ -18,10 +18,6 @@
 #include "queues/task_queue.hpp"
 #include "scheduler/thread_state.hpp"
 
-namespace filch {
-class pool;
-}
-
 namespace filch::detail {
 
 // What a waiter may run of the work that its latch needs.
@@ -45,7 +41,6 @@ enum class help {
 [[nodiscard]] std::uint32_t process_generation() noexcept;
 // Never 0, and never the same twice in a process.
 [[nodiscard]] std::uint64_t unique_number() noexcept;
-[[nodiscard]] bool is_default_pool(const pool& candidate) noexcept;
 [[nodiscard]] bool is_bounded(const scheduler& pool) noexcept;
 
 [[nodiscard]] scheduler& pool_of(const worker& me) noexcept;

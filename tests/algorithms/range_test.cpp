@@ -31,7 +31,8 @@ struct stretch {
 // Splitting it does the work, so it must happen once for each range.
 struct unsorted {
   unsorted(int* first, int* last) : begin(first), end(last) {}
-  unsorted(unsorted& left, split) : begin(left.begin + (left.end - left.begin) / 2), end(left.end) {
+  unsorted(unsorted& left, split_off)
+      : begin(left.begin + (left.end - left.begin) / 2), end(left.end) {
     std::nth_element(left.begin, begin, end);
     left.end = begin;
   }

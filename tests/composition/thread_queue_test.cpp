@@ -248,6 +248,36 @@ TEST(ThreadQueue, RunsWhatIsLeftAtItsEndAndCancelsWhatComesLater) {
   EXPECT_TRUE(throws<std::logic_error>([&] { work.run(); }, "takes no more tasks"));
 }
 
+TEST(ThreadQueue, ACancelMayMeetTheReleaseOfAContinuationWhoseQueueIsGone) {
+  for (int round = 0; round < scaled(2000); ++round) {
+    promise<void> first;
+    future<void> late;
+    {
+      thread_queue queue;
+      late = first.get_future().then(queue, forbidden);
+    }
+    std::atomic<int> arrived{0};
+    on_threads(2, [&](std::size_t index) {
+      for (++arrived; arrived != 2;) std::this_thread::yield();
+      index == 0 ? first.set_value() : static_cast<void>(late.cancel());
+    });
+    ASSERT_TRUE(late.ready());
+  }
+}
+
+TEST(ThreadQueue, ItsTaskMayWaitForThePoolTaskThatTheOwnerWaitsFor) {
+  thread_queue queue;
+  pool{1}.run([&] {
+    for (int round = 0; round < 20; ++round) {
+      promise<int> answer;
+      future<int> asked =
+          queue.submit([given = answer.get_future()]() mutable { return given.get(); });
+      submit([&] { answer.set_value(queue.submit([&] { return round; }).get()); }).get();
+      EXPECT_EQ(asked.get(), round);
+    }
+  });
+}
+
 TEST(ThreadQueue, MayBeDestroyedByAnotherThreadOrByItsTask) {
   std::optional<thread_queue> queue(std::in_place);
   future<void> unrun = queue->submit(forbidden);

@@ -58,7 +58,7 @@ double totals(std::vector<double>& items) {
 }
 
 struct range {
-  range(range&, filch::split);
+  range(range&, filch::split_off);
   [[nodiscard]] bool empty() const;
   [[nodiscard]] bool is_divisible() const;
 };

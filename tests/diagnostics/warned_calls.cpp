@@ -6,7 +6,7 @@
 #include <vector>
 
 struct range {
-  range(range&, filch::split);
+  range(range&, filch::split_off);
   [[nodiscard]] bool empty() const;
   [[nodiscard]] bool is_divisible() const;
 };

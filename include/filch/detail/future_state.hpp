@@ -44,6 +44,9 @@ enum class trigger : std::uint8_t {
 struct dependence {
   dependence(trigger kind, std::span<link> inputs) noexcept : links(inputs), when(kind) {}
 
+  // For when the inputs are ready or the state is sealed, so that it cannot take long.
+  void await_release();
+
   std::span<link> links;
   atomic<std::size_t> awaited{0};
   latch released{1};  // a task is in its pool's queue, or was cancelled

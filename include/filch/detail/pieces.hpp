@@ -15,7 +15,7 @@
 namespace filch {
 
 /// Marks the constructor that splits a range.
-struct split {};
+struct split_off {};
 
 namespace detail {
 
@@ -30,7 +30,7 @@ struct any_split {
 
 template <class Range>
 using split_tag =
-    std::conditional_t<std::is_constructible_v<Range, Range&, split>, split, any_split>;
+    std::conditional_t<std::is_constructible_v<Range, Range&, split_off>, split_off, any_split>;
 
 // Splits in rounds. Each round is a loop that halves every divisible piece, so costly splits run in
 // parallel, each range is split once, and the pieces depend on the range and the grain alone.

@@ -28,7 +28,8 @@ struct warns_of {};
 template <>
 struct warns_of<doubt::shared_state> {
   FILCH_WARNING(
-      "all threads share this one mutable callable, and would race on what it holds: wrap it in "
+      "all threads share this one mutable callable, and would race on what it holds: make it "
+      "const, or wrap it in "
       "filch::copy_per_thread, or in filch::thread_safe if sharing is meant (<filch/adaptors.hpp>)")
   constexpr warns_of() noexcept {}  // NOLINT(modernize-use-equals-default): it must be called
 };
