@@ -162,6 +162,10 @@ FILCH_FAULT(missing_combine,
 template <class From, class To>
 concept casts_to = requires(From (&make)()) { static_cast<To>(make()); };
 
+template <class Combine, class T>
+concept combines_into =
+    std::invocable<Combine&, T, T> && casts_to<std::invoke_result_t<Combine&, T, T>, T>;
+
 // For a total of type T, of values of type `Value`.
 template <class T, class Value, class Combine>
 auto find_total_fault() {
@@ -169,9 +173,7 @@ auto find_total_fault() {
     return bad_total();
   } else if constexpr (!casts_to<Value, T>) {
     return bad_value();
-  } else if constexpr (!std::invocable<Combine&, T, T>) {
-    return bad_combine();
-  } else if constexpr (!casts_to<std::invoke_result_t<Combine&, T, T>, T>) {
+  } else if constexpr (!combines_into<Combine, T>) {
     return bad_combine();
   }
 }

@@ -162,7 +162,7 @@ detail::refused<Why, Out> parallel_inclusive_scan(Range&&, Out, const loop_optio
 // Before an initial value, the operation must not be tried on the elements' own type.
 template <class Range, class Out, class Combine, class Options = loop_options,
           class Why = detail::scan_fault<
-              Range, Out, std::conditional_t<detail::is_options<Options>, Combine, loop_options>>>
+              Range, Out, std::conditional_t<(detail::is_options<Options>), Combine, loop_options>>>
 detail::refused<Why, Out> parallel_inclusive_scan(Range&&, Out, Combine&&, const Options& = {},
                                                   detail::refusal<Why> = {}) {
   detail::refuse<Why, Combine>();

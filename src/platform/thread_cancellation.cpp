@@ -18,7 +18,7 @@ no_thread_cancellation::~no_thread_cancellation() {
 
 #else
 
-no_thread_cancellation::no_thread_cancellation() noexcept = default;
+no_thread_cancellation::no_thread_cancellation() noexcept { static_cast<void>(earlier_state_); }
 no_thread_cancellation::~no_thread_cancellation() = default;
 
 #endif

@@ -61,13 +61,13 @@ class task_queue {
         false);
   }
 
-  // A position in a deque, which stays where it is as tasks come and go.
-  using position = task_deque::index;
-  [[nodiscard]] static position end_of(const task_deque& tasks) noexcept {
+  // A place in a deque, which stays where it is as tasks come and go.
+  using place = task_deque::index;
+  [[nodiscard]] static place end_of(const task_deque& tasks) noexcept {
     return tasks.bottom_.load(relaxed);
   }
-  [[nodiscard]] static bool has_task_before(const task_deque& tasks, position end) noexcept {
-    const position top = task_deque::index_in(tasks.top_.load(relaxed));
+  [[nodiscard]] static bool has_task_before(const task_deque& tasks, place end) noexcept {
+    const place top = task_deque::index_in(tasks.top_.load(relaxed));
     return end != top && end - top <= task_deque::size_from(top, end_of(tasks));
   }
 

@@ -79,7 +79,7 @@ found_work search::buried_nested_task() noexcept {
 found_work search::task_left_behind() noexcept {
   for (worker* const caller : me_.pool.workers.callers()) {
     task_deque& theirs = caller->tasks[priority::normal];
-    const task_queue::position end = caller->left_behind.load(relaxed);
+    const task_queue::place end = caller->left_behind.load(relaxed);
     const auto is_old = [&](queued_task = {}) { return task_queue::has_task_before(theirs, end); };
     // A steal fails only if another thread has made progress. It asks again between reading the
     // deque's top and its CAS, so it cannot take a task that was queued later.

@@ -100,7 +100,7 @@ struct worker : member {
   std::array<atomic<std::uint32_t>, 16> thieves{};  // the key of who stole the fork at each depth
   atomic<nanoseconds> handed_off_at{0};
   atomic<fork_stack::index> forks_below_tasks{0};  // in a hosted pool: those older than its tasks
-  atomic<task_queue::position> left_behind{0};     // its tasks' end, when it gave back an index
+  atomic<task_queue::place> left_behind{0};        // its tasks' end, when it gave back an index
   atomic<std::size_t> spent_tasks{0};              // an estimate of those left in `tasks`
 };
 

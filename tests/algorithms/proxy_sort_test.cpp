@@ -14,6 +14,17 @@
 namespace filch::test {
 namespace {
 
+// Clang 14 cannot compile libstdc++'s `std::ranges::subrange`.
+template <class Iterator>
+auto between(Iterator first, Iterator last) {
+  struct range {
+    Iterator begin() const { return from; }
+    Iterator end() const { return to; }
+    Iterator from, to;
+  };
+  return range{first, last};
+}
+
 // As a program written before C++23 would have it: no `iter_move`, and no `iter_swap`.
 template <class Reference, class Value, class Second>
 struct zip {
@@ -37,7 +48,7 @@ struct zip {
 template <class T>
 auto zipped(numbers& keys, std::vector<T>& values) {
   const zip<std::tuple<int&, T&>, std::tuple<int, T>, T*> first{keys.data(), values.data()};
-  return std::ranges::subrange(first, first + std::ssize(keys));
+  return between(first, first + std::ssize(keys));
 }
 
 // A proxy of the user's own, whose neighbours share a word.
@@ -100,8 +111,7 @@ TEST(ProxySort, TakesAProxyClassOverPackedBits) {
   std::vector<bool> odd(size);
   for (std::size_t i = 0; i < size; ++i) odd[i] = keys[i] % 2 == 1;
   const zip<flagged_ref, flagged, std::vector<bool>::iterator> first{keys.data(), odd.begin()};
-  parallel_sort(std::ranges::subrange(first, first + size),
-                [](flagged a, flagged b) { return a.key < b.key; });
+  parallel_sort(between(first, first + size), [](flagged a, flagged b) { return a.key < b.key; });
   EXPECT_EQ(keys, counting(size));
   for (std::size_t i = 0; i < size; ++i) ASSERT_EQ(odd[i], i % 2 == 1);
 }

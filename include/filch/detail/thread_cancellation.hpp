@@ -25,7 +25,7 @@ class FILCH_API no_thread_cancellation {
   no_thread_cancellation& operator=(const no_thread_cancellation&) = delete;
 
  private:
-  [[maybe_unused]] int earlier_state_ = 0;
+  int earlier_state_ = 0;
 };
 
 }  // namespace filch::detail
