@@ -137,6 +137,7 @@ value interpreter::run_futures(const step& self) {
   } catch (...) {
     for (future<value>& result : results) {
       if (result.valid() && !result.cancel()) result.wait();
+      ignore_result(result);
     }
     throw;
   }

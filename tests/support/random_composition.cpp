@@ -41,6 +41,7 @@ value interpreter::run_chain(const step& self) {
   }
   start.set_value({});
   settle(before_stop);
+  ignore_result(before_stop);
   settle(chain);
   return chain.get();
 }

@@ -58,6 +58,15 @@ struct value {
 struct planted_error {};
 
 inline constexpr std::uint32_t most_futures = 8;
+
+// Reads the result if there is one, as filch prints an error that nobody has read.
+template <class Future>
+void ignore_result(Future& result) noexcept {
+  try {
+    if (result.valid() && result.ready()) static_cast<void>(result.get());
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the step passes on another error
+  }
+}
 inline constexpr std::uint32_t nobody = UINT32_MAX;
 
 struct random_program::step {
