@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Times unchanged OpenMP programs on filch, libgomp and LLVM's runtime. See docs/how-to/openmp.md."""
+"""Times unchanged OpenMP programs on filch, libgomp and LLVM's runtime.
+
+See docs/how-to/openmp.md.
+"""
 
 import argparse
 import os

@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Times the standard parallel algorithms on filch and on oneTBB. See docs/how-to/std-execution.md."""
+"""Times the standard parallel algorithms on filch and on oneTBB.
+
+See docs/how-to/std-execution.md.
+"""
 
 import argparse
 import os

@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Times unchanged Rayon programs on filch and on Rayon's own scheduler. See docs/how-to/rayon.md."""
+"""Times unchanged Rayon programs on filch and on Rayon's own scheduler.
+
+See docs/how-to/rayon.md.
+"""
 
 import argparse
 import json

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Compares the time to compile with <filch/parallel_for.hpp> and with oneTBB's header.
 
-It needs oneTBB's headers (in Debian, libtbb-dev), and prints the table in docs/getting-started/install.md.
+It needs oneTBB's headers (in Debian, libtbb-dev), and prints the table in
+docs/getting-started/install.md.
 """
 
 import argparse
