@@ -1,4 +1,5 @@
 // How a step runs its children through continuations, coroutines, graphs and pipelines.
+#include <utility>
 #include <vector>
 
 #include "filch/filch.hpp"
@@ -19,12 +20,31 @@ void settle(const Future& result) {
   }
 }
 
+// Cancels what follows a promise if the step throws before it has kept it. A broken promise would
+// need memory for its error, and where that is refused, each dropped future would say so.
+template <class T>
+class cancel_on_throw {
+ public:
+  explicit cancel_on_throw(promise<T>& start) : start_(&start) {}
+  cancel_on_throw(const cancel_on_throw&) = delete;
+  cancel_on_throw& operator=(const cancel_on_throw&) = delete;
+  ~cancel_on_throw() {
+    if (start_ != nullptr) start_->set_exception(std::make_exception_ptr(cancelled()));
+  }
+
+  promise<T>& release() { return *std::exchange(start_, nullptr); }
+
+ private:
+  promise<T>* start_;
+};
+
 }  // namespace
 
 value interpreter::run_chain(const step& self) {
   std::stop_source stop = source_for(self);
   stop.request_stop();
   promise<value> start;
+  cancel_on_throw guard(start);
   future<value> chain = start.get_future();
   shared_future<value> before_stop;  // a stopped link does not wait for those before it
   for (std::uint32_t child = 0; child < self.children; ++child) {
@@ -39,7 +59,7 @@ value interpreter::run_chain(const step& self) {
           (self.choices + child) % 4 == 0 ? chain.share().then(link) : std::move(chain).then(link);
     }
   }
-  start.set_value({});
+  guard.release().set_value({});
   settle(before_stop);
   ignore_result(before_stop);
   settle(chain);
@@ -52,6 +72,7 @@ value interpreter::run_gathered(const step& self) {
   std::stop_source stop = source_for(self);
   stop.request_stop();
   promise<void> start;
+  cancel_on_throw guard(start);
   const shared_future<void> started = start.get_future();
   for (std::uint32_t child = 0; child < self.children; ++child) {
     results[child] =
@@ -61,7 +82,7 @@ value interpreter::run_gathered(const step& self) {
   }
   auto any = when_any(inputs);
   auto all = when_all(inputs);
-  start.set_value();
+  guard.release().set_value();
   if (!scarce_ && !is_bounded_ && self.choices % 2 == 0 && !inputs[any.get().index].ready()) {
     report(self, "was given an input that is not ready");
   }
