@@ -9,4 +9,10 @@ function(filch_strict target)
     target_compile_options(${target} PRIVATE
       -Wall -Wextra -Wconversion -Wshadow $<$<BOOL:${FILCH_WERROR}>:-Werror>)
   endif()
+  # Unoptimized, the library has more sections than an ordinary Windows object file can number.
+  if(MSVC)
+    target_compile_options(${target} PRIVATE /bigobj)
+  elseif(MINGW)
+    target_compile_options(${target} PRIVATE -Wa,-mbig-obj)
+  endif()
 endfunction()

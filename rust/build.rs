@@ -81,6 +81,9 @@ fn main() {
     }
     if chosen.contains(&"windows") {
         println!("cargo::rustc-link-lib=synchronization");
+        // Unoptimized, the library has more sections than an ordinary object file can number.
+        let is_msvc = build.get_compiler().is_like_msvc();
+        build.flag(if is_msvc { "/bigobj" } else { "-Wa,-mbig-obj" });
     }
 
     if chosen.contains(&"linux") {

@@ -41,7 +41,8 @@ dependent::dependent(void** clauses, task* owner) : owner_(owner) {
       earlier.kind = access::exclusive;
     }
   }
-  claims_.erase(std::ranges::unique(claims_, {}, &claim::address).begin(), claims_.end());
+  const auto same = [](const claim& a, const claim& b) { return a.address == b.address; };
+  claims_.erase(std::unique(claims_.begin(), claims_.end(), same), claims_.end());
 }
 
 bool dependent::names_all_memory(void** clauses) noexcept {
