@@ -19,7 +19,7 @@ void expect(bool holds, const char* claim) {
 
 void use_pool() {
   const std::vector<filch::cpu_info> cpus = filch::available_cpus();
-  expect(!cpus.empty(), "there is a CPU");
+  expect(cpus.empty() != filch::placement_is_supported(), "CPUs are listed if they can be chosen");
   filch::pool_options options{.threads = 4, .name = "a name too long to be stored in place"};
   std::atomic<int> started{0};
   options.on_start = [&](std::size_t) { ++started; };

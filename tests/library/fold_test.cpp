@@ -42,6 +42,7 @@ TEST(Fold, KeepsTheOrderOfTheRangeWithAnyOptions) {
   };
   for (const int threads : {1, 2, 4, 16}) {
     for (const bool is_pinned : {false, true}) {
+      if (is_pinned && !placement_is_supported()) continue;
       if (is_pinned && std::cmp_greater(threads, default_size().affinity)) continue;
       pool workers{pool_options{.threads = threads, .placement = {.pin = is_pinned}}};
       for (const schedule how : schedules) {

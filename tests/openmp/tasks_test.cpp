@@ -37,7 +37,7 @@ TEST_P(OpenMPTasks, ARecursionGivesItsResult) {
   EXPECT_EQ(fibonacci_by_tasks(18), 2584);
   int result = 0;
 #pragma omp parallel
-#pragma omp masked
+#pragma omp master
   result = fibonacci_by_tasks(24);
   EXPECT_EQ(result, 46'368);
 }
@@ -87,7 +87,7 @@ TEST_P(OpenMPTasks, MembersThatHadFinishedComeBackForThem) {
   countdown everyone(members);
   std::vector<int> runs(size);
 #pragma omp parallel
-#pragma omp masked
+#pragma omp master
   {
     let_others_park();
     for (int i = 0; i < members; ++i) {
@@ -200,7 +200,7 @@ TEST_P(OpenMPTasks, ATaskloopReduces) {
   }
 }
 
-#if !defined(__clang__)  // which cannot read it
+#if __GNUC__ >= 12  // Clang and older GCCs cannot read it
 TEST_P(OpenMPTasks, AScopesReductionOutlastsTheConstructsInsideIt) {
   int total = 0;
 #pragma omp parallel
