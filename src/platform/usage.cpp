@@ -71,6 +71,10 @@ void* find_function(const char* name) noexcept {
 std::optional<nanoseconds> time_queued_for_a_core() noexcept { return std::nullopt; }
 void* find_function(const char*) noexcept { return nullptr; }
 
+#if defined(__MINGW32__) && !defined(__clang__)
+// Its runtime frees a thread's variables before it runs their destructors.
+void at_thread_exit(void (*)()) noexcept {}
+#else
 void at_thread_exit(void (*farewell)()) noexcept {
   struct caller {
     ~caller() { call(); }
@@ -81,6 +85,7 @@ void at_thread_exit(void (*farewell)()) noexcept {
   is_arranged = true;
   static thread_local const caller at_exit{farewell};
 }
+#endif
 
 #endif
 
