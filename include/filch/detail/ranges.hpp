@@ -38,7 +38,7 @@ template <template <class...> class Tuple, class... References, class... Values>
   requires(sizeof...(References) == sizeof...(Values) &&
            std::tuple_size<Tuple<Values...>>::value == sizeof...(Values))
 inline constexpr bool is_proxy<Tuple<References...>, Tuple<Values...>> =
-    (is_proxy<References, Values> || ...);
+    std::disjunction_v<std::bool_constant<is_proxy<References, Values>>...>;
 
 template <class Range>
 concept range_without_proxies =
