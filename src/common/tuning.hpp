@@ -136,7 +136,8 @@ inline constexpr std::uint64_t chunk_growth = 4;
 // Cost hidden in 1% of a range still spans five chunks on two threads.
 inline constexpr std::uint64_t chunks_per_thread = 256;
 // Once a call site has had this many calls in a row with no chunk far slower than its estimate, few
-// chunks do. That saves 5% of a 200 us loop.
+// chunks do. That saves 5% of a 200 us loop. After as many more with shares that took the same
+// time, one chunk for each thread does, which saves 5% of a 30 us loop.
 inline constexpr std::uint8_t calls_to_prove_even = 4;
 inline constexpr std::uint64_t even_chunks_per_thread = 8;
 

@@ -1,6 +1,7 @@
 // Starting a loop: checking its options, and deciding whether it is worth any other thread.
 #include "loops/loop.hpp"
 
+#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -58,8 +59,14 @@ std::uint16_t team_size(worker& me, const loop& work, float cost, std::size_t mo
   return static_cast<std::uint16_t>(members);
 }
 
+// In units. A power of two, so that the shares stay where they are when the estimate wavers.
+std::uint32_t head_start(float unit_cost) noexcept {
+  return std::bit_floor(
+      static_cast<std::uint32_t>(std::min(tuning::claim_time / unit_cost, 0x1p20F)));
+}
+
 // Returns the time spent on items, or 0 if that was not measured.
-nanoseconds dispatch(loop& work, const loop_options& options, bool is_even, void* result) {
+nanoseconds dispatch(loop& work, const loop_options& options, evenness proven, void* result) {
   const context here;
   worker& me = here.me;
   give_way(me);
@@ -78,11 +85,12 @@ nanoseconds dispatch(loop& work, const loop_options& options, bool is_even, void
     const std::uint16_t members =
         how == division::halves ? team_size(me, work, cost, threads) : threads;
     return run_shared(me, work, whole,
-                      {chunk_sizes(whole.size(), threads, unit_cost, is_even), members, how});
+                      {chunk_sizes(whole.size(), threads, unit_cost, proven), members, how});
   }
   const std::optional<waking> wakes = worth_of_sharing(me, work, how, whole.size(), unit_cost);
   const auto expected = static_cast<nanoseconds>(cost);
   if (!wakes) {
+    work.note_at_most(evenness::even);  // there are no shares to compare
     const nanoseconds worked = solo(me, work, threads, how).run(result);
     if (worked - expected >= tuning::brief_loop) [[unlikely]] {
       loop_ledger.for_cost(expected).record_stall_alone(worked - expected);
@@ -95,10 +103,12 @@ nanoseconds dispatch(loop& work, const loop_options& options, bool is_even, void
   const nanoseconds start = platform::now();
   const nanoseconds worked =
       run_shared(me, work, whole,
-                 {chunk_sizes(whole.size(), members, unit_cost, is_even), members, how, *wakes});
-  // Time spent on items includes any that a worker spent preempted, so the estimate bounds it.
-  loop_ledger.for_cost(expected).record(std::min(worked, expected * 5 / 4) -
-                                        (platform::now() - start));
+                 {chunk_sizes(whole.size(), members, unit_cost, proven), members, how, *wakes,
+                  how == division::halves ? head_start(unit_cost) : 0});
+  // Time spent on items includes any that a worker spent preempted, so the estimate bounds it. It
+  // also includes fetching the loop from this core, which a thread alone would not have done.
+  const nanoseconds alone = std::min(worked, expected * 5 / 4) - tuning::round_trip;
+  loop_ledger.for_cost(expected).record(alone - (platform::now() - start));
   return worked;
 }
 
@@ -108,6 +118,16 @@ void learn(call_site& site, float before, float measured) noexcept {
   if (before < 0 || std::abs(after - before) > before / 8) {
     site.nanoseconds_per_item.store(after, relaxed);
   }
+}
+
+// A call site rises by one degree of evenness after a few calls that had it, and falls at once.
+evenness proven_by(std::uint8_t even_calls) noexcept {
+  return static_cast<evenness>(even_calls / tuning::calls_to_prove_even);
+}
+
+void learn(call_site& site, std::uint8_t even_calls, evenness seen) noexcept {
+  const int after = std::min(even_calls + 1, static_cast<int>(seen) * tuning::calls_to_prove_even);
+  if (after != even_calls) site.even_calls.store(static_cast<std::uint8_t>(after), relaxed);
 }
 
 const char* refusal_of(const loop_options& options) noexcept {
@@ -146,14 +166,11 @@ loop_report run_loop(loop_spec& spec, const loop_options& options, call_site& ow
                               options.max_threads.value()};
     });
     work.traced = traced.call();
-    const bool is_even = even_calls >= tuning::calls_to_prove_even;
-    const nanoseconds worked = dispatch(work, options, is_even, result);
+    const nanoseconds worked = dispatch(work, options, proven_by(even_calls), result);
     work.error.rethrow();
     if (worked > 0 && !work.stopped()) {
       learn(site, item_cost, static_cast<float>(worked) / static_cast<float>(spec.items));
-      if (work.was_uneven() ? even_calls != 0 : !is_even) {
-        site.even_calls.store(work.was_uneven() ? 0 : even_calls + 1, relaxed);
-      }
+      learn(site, even_calls, work.evenness_seen());
     }
   }
   return {work.stopped() ? status::cancelled : status::done};

@@ -53,14 +53,19 @@ class alignas(line_pair / 2) loop {
   void run_chunk(pacer& pace, const part& chunk) {
     const nanoseconds took = pace.time(chunk.size(), [&] { run_chunk(chunk); });
     const float expected = unit_cost_ * static_cast<float>(chunk.size());
-    if (static_cast<float>(took - tuning::longest_chunk) > 4 * expected && !was_uneven()) {
-      uneven_.store(true, relaxed);
+    if (static_cast<float>(took - tuning::longest_chunk) > 4 * expected) {
+      note_at_most(evenness::uneven);
     }
   }
 
   // The call site's estimate in nanoseconds, or negative.
   [[nodiscard]] float unit_cost() const noexcept { return unit_cost_; }
-  [[nodiscard]] bool was_uneven() const noexcept { return uneven_.load(relaxed); }
+
+  // The best that this call has not disproved. It is only a hint, so a race may lose a note.
+  [[nodiscard]] evenness evenness_seen() const noexcept { return seen_.load(relaxed); }
+  void note_at_most(evenness seen) noexcept {
+    if (seen < evenness_seen()) seen_.store(seen, relaxed);
+  }
 
   // Calls `run(left, right)` with the two sides of `middle`. A reduction then combines their
   // results. The sides of a fold share a total, until a thief takes the right one.
@@ -108,12 +113,12 @@ class alignas(line_pair / 2) loop {
   const std::stop_token* const stop_;
   std::atomic<std::uint64_t>* const progress_;
   const float unit_cost_;
-  atomic<bool> uneven_{false};  // only a hint
+  atomic<evenness> seen_{evenness::balanced};
 };
 
 // How the members of a team divide a loop.
 enum class division : std::uint8_t {
-  halves,  // each starts on an even share, and forks halves of it for whoever comes free
+  halves,  // each starts on a share, and forks halves of it for whoever comes free
   slices,  // each runs an even share
   units,   // each takes the next unit from a counter
   chunks   // each takes the next paced chunk from a counter
@@ -127,6 +132,7 @@ struct team_plan {
   std::uint16_t members;
   division how;
   waking wakes = waking::anybody;
+  std::uint32_t head_start = 0;  // the units that a forker can run while its offer travels
 };
 
 // Each of these runs `whole` and returns the time that threads spent on its items, if measured.
@@ -138,9 +144,13 @@ nanoseconds run_in_team(worker& me, loop& work, part whole, const team_plan& pla
 nanoseconds reduce_in_blocks(worker& me, loop& work, part whole, const team_plan& plan);
 
 inline nanoseconds run_shared(worker& me, loop& work, part whole, const team_plan& plan) {
-  return work.spec().reduction == nullptr || plan.how == division::halves
-             ? run_in_team(me, work, whole, plan)
-             : reduce_in_blocks(me, work, whole, plan);
+  const bool is_in_blocks = work.spec().reduction != nullptr && plan.how != division::halves;
+  // Only shares that were cut in advance can show that a loop is balanced.
+  if (is_in_blocks || plan.how >= division::units || plan.members == 1 || whole.size() == 1) {
+    work.note_at_most(evenness::even);
+  }
+  return is_in_blocks ? reduce_in_blocks(me, work, whole, plan)
+                      : run_in_team(me, work, whole, plan);
 }
 
 }  // namespace filch::detail

@@ -13,6 +13,8 @@
 // rank i, whoever calls. A forker keeps the side that holds its own slice, sends the other to the
 // first idle thread in it, and never takes it back. Only a side whose threads are all busy is
 // forked.
+#include <cstdlib>
+
 #include "common/fail.hpp"
 #include "common/on_unwind.hpp"
 #include "loops/loop.hpp"
@@ -56,7 +58,8 @@ class team {
   void run(worker& me, pacer& pace, share mine, bool offering) {
     if (work_.spec().is_fold && mine.members == 1) run_unless_worth_a_total(me, pace, mine.units);
     if (work_.stopped()) return;
-    if (mine.members == 1 && (plan_.how != division::halves || mine.units.size() <= pace.chunk())) {
+    if (mine.members == 1 &&
+        (plan_.how != division::halves || is_one_chunk(me, pace, mine.units))) {
       if (KeepsHomes && offering && !mine.has(rank_of(me))) return hand_on(me, pace, mine);
       return run_leaf(me, pace, mine.units);
     }
@@ -91,6 +94,7 @@ class team {
         theirs.units.result = forked.outcome.made.total;
       }
       pacer pace(owner.plan_.chunks);
+      if (owner.work_.evenness_seen() == evenness::uneven) pace.forget_estimate();
       owner.run(*context::current(), pace, theirs, true);
       if (owner.is_timed()) forked.outcome.worked = pace.worked;
     }
@@ -109,14 +113,24 @@ class team {
     return plan_.how != division::slices || !work_.spec().whole_slices;
   }
 
+  // A fold has no brief last chunk, since stealing one would cost a total.
+  [[nodiscard]] bool is_one_chunk(worker& me, const pacer& pace, part units) const noexcept {
+    if (units.size() > pace.chunk()) return false;
+    return units.size() <= plan_.chunks.last || forks_of(me).backlog() != 0 || work_.spec().is_fold;
+  }
+
   // Where `kept` of the share's members end. Each member has at least one unit.
   [[nodiscard]] std::uint64_t middle_of(share whole, unsigned kept) const noexcept {
     const part units = whole.units;
     if (whole.members == 1 || work_.spec().reduction != nullptr) {
       return midpoint(units.begin, units.end);
     }
-    return units.begin + units.size() / whole.members * kept +
-           std::min<std::uint64_t>(units.size() % whole.members, kept);
+    const std::uint64_t even = units.size() / whole.members * kept +
+                               std::min<std::uint64_t>(units.size() % whole.members, kept);
+    // The members who are kept start sooner, and take more so that all end together.
+    const unsigned sent = whole.members - kept;
+    const std::uint64_t more = std::uint64_t{plan_.head_start} * kept * sent / whole.members;
+    return units.begin + even + std::min(more, units.size() - even - sent);
   }
 
   void fork(worker& me, pacer& pace, share left, share right, bool offering) {
@@ -139,10 +153,19 @@ class team {
     };
     // If this thread is cancelled, the loop has stopped, and a thief must be done with this frame.
     on_unwind cancelled(settle);
+    const nanoseconds worked_before = pace.worked;
     run(me, pace, left, offering);
+    const nanoseconds left_took = pace.worked - worked_before;
     cancelled.dismiss();
 
-    if (!settle()) return;
+    const bool is_taken_back = settle();
+    if (offering && is_timed()) {
+      const bool is_balanced = !is_taken_back && std::abs(left_took / left.members -
+                                                          forked.outcome.worked / right.members) <=
+                                                     tuning::shortest_chunk;
+      if (!is_balanced) work_.note_at_most(evenness::even);
+    }
+    if (!is_taken_back) return;
     // Offering it again, member by member, would cost this thread in proportion to the team.
     if (plan_.how == division::halves) right.members = 1;
     run(me, pace, right, false);

@@ -17,19 +17,35 @@ inline std::uint64_t units_in(nanoseconds time, float unit_cost, std::uint64_t m
   return std::clamp<std::uint64_t>(static_cast<std::uint64_t>(budget / unit_cost), 1, most);
 }
 
+// How a loop's cost is spread over its range. The more evenly, the fewer chunks it needs.
+enum class evenness : std::uint8_t {
+  uneven,   // some chunk took far longer than the call site's estimate
+  even,     // none did
+  balanced  // the threads' shares also took the same time, so that no steal would have paid
+};
+
 struct chunk_sizes {
   // `unit_cost` is the call site's estimate in nanoseconds, or negative.
   chunk_sizes(std::uint64_t units, std::size_t threads, float unit_cost,
-              bool is_even = false) noexcept
-      : ceiling(std::max<std::uint64_t>(units / (tuning::chunks_per_thread * threads), 1)) {
+              evenness proven = evenness::uneven) noexcept
+      : ceiling(std::max<std::uint64_t>(units / (tuning::chunks_per_thread * threads), 1)),
+        last(units) {
     if (unit_cost < 0) return;
-    ceiling = std::max(ceiling, units_in(tuning::shortest_chunk, unit_cost, units));
-    if (is_even) ceiling = std::max(ceiling, units / (tuning::even_chunks_per_thread * threads));
+    if (proven == evenness::balanced) {
+      ceiling = units;
+    } else {
+      const std::uint64_t few =
+          proven == evenness::even ? units / (tuning::even_chunks_per_thread * threads) : 0;
+      ceiling = std::max({ceiling, few, units_in(tuning::shortest_chunk, unit_cost, units)});
+      last = units_in(2 * tuning::shortest_chunk, unit_cost, units);
+    }
     first = units_in(tuning::longest_chunk, unit_cost, ceiling);
   }
 
   std::uint64_t first = 1;
   std::uint64_t ceiling;
+  // The ceiling for a thread that has no fork left for others, who may then have to wait for it.
+  std::uint64_t last;
 };
 
 // One thread's chunks: they grow while they are quick, and shrink at once when one is slow.
@@ -54,6 +70,9 @@ class pacer {
     chunk_ = units_in(tuning::longest_chunk, unit_cost, most);
     return took;
   }
+
+  // For items that may each cost far more than the call site's mean.
+  void forget_estimate() noexcept { chunk_ = 1; }
 
   // The time since the last chunk was not spent on items.
   void interrupt() noexcept { last_ = 0; }

@@ -4,6 +4,7 @@
 #include <bit>
 #include <functional>
 #include <limits>
+#include <random>
 #include <stdexcept>
 
 #include "library/every_setting.hpp"
@@ -52,6 +53,92 @@ TEST(Loop, RunsEachIndexOnceWithAnyOptions) {
         }
       }
     }
+  });
+}
+
+// Runs a loop at a call site with the given history, and returns its count of even calls.
+template <detail::body_takes takes, class Body>
+int run_with_history(float item_cost, int even_calls, std::uint64_t items, const Body& body,
+                     const loop_options& options = {}) {
+  detail::call_site site{.nanoseconds_per_item = item_cost,
+                         .even_calls = static_cast<std::uint8_t>(even_calls)};
+  using typed = detail::for_loop<takes, std::uint64_t, const Body&>;
+  typed spec{{.run = &typed::run_units, .items = items}, 0, body};
+  detail::run_loop(spec, options, site, nullptr).throw_if_unfinished();
+  return site.even_calls;
+}
+
+constexpr int proven_even = 4;
+constexpr int proven_balanced = 8;
+
+auto slices_with_history(float item_cost, int even_calls, std::uint64_t items,
+                         const loop_options& options = {}) {
+  std::mutex mutex;
+  slice_list<std::uint64_t> slices;
+  const auto record = [&](std::uint64_t first, std::uint64_t last) {
+    const std::lock_guard lock(mutex);
+    slices.emplace_back(first, last);
+  };
+  run_with_history<detail::body_takes::slices>(item_cost, even_calls, items, record, options);
+  std::sort(slices.begin(), slices.end());
+  return slices;
+}
+
+// On a new thread, whose ledger has no debt that would make the loop run alone.
+auto slices_in_new_pool(int threads, float item_cost, int even_calls) {
+  slice_list<std::uint64_t> slices;
+  std::thread([&] {
+    slices = pool{threads}.run([&] { return slices_with_history(item_cost, even_calls, 1024); });
+  }).join();
+  return slices;
+}
+
+TEST(Loop, CoversItsRangeWhateverItsCallSiteHasLearnt) {
+  std::mt19937 random(7);
+  in_every_setting([&](const loop_options& options) {
+    for (int round = 0; round < 100; ++round) {
+      const std::uint64_t most = 2U << random() % 10;
+      const std::uint64_t items = 1 + random() % most;
+      const float cost = static_cast<float>(100U << random() % 14) / static_cast<float>(items);
+      const int even_calls = round % (proven_balanced + 1);
+      ASSERT_TRUE(
+          covers(slices_with_history(cost, even_calls, items, options), std::uint64_t{0}, items))
+          << items << " items of " << cost << " ns after " << even_calls << " even calls";
+    }
+  });
+}
+
+TEST(Loop, OnlyABalancedShareRunsAsOneChunk) {
+  EXPECT_EQ(slices_in_new_pool(1, 16, proven_balanced).size(), 1U);
+  EXPECT_GE(slices_in_new_pool(1, 16, proven_even).size(), 8U);
+}
+
+TEST(Loop, AThreadsLastChunkIsBrief) {
+  const auto slices = slices_in_new_pool(1, 200, proven_even);
+  EXPECT_EQ(slices.front().second, 64U);
+  EXPECT_GE(slices.back().first, 1024U - 20);
+}
+
+TEST(Loop, TheCallerKeepsALittleMoreThanHalfOfABriefLoop) {
+  if (pool{}.size() < 2) GTEST_SKIP() << "a team is no larger than the machine";
+  const auto slices = slices_in_new_pool(2, 100, proven_balanced);
+  EXPECT_EQ(std::ranges::count(slices, 514U, &slice_list<std::uint64_t>::value_type::first), 1);
+}
+
+TEST(Loop, ACallSiteEarnsEvennessSlowlyAndLosesItAtOnce) {
+  constexpr auto each = detail::body_takes::items;
+  const auto slow_first = [](std::uint64_t i) {
+    if (i == 0) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  };
+  pool{2}.run([&] {
+    EXPECT_EQ(run_with_history<each>(1e3F, proven_balanced, 1000, slow_first), 0);
+    // No item is slower than expected here, but the two shares differ.
+    EXPECT_EQ(run_with_history<each>(1e11F, proven_balanced, 2, slow_first, {schedule::fixed}),
+              proven_even);
+    EXPECT_EQ(run_with_history<each>(1e11F, 1, 2, slow_first), 2);
+    // Loops with no shares to compare: one that runs alone, and one of a single item.
+    EXPECT_EQ(run_with_history<each>(1, proven_balanced, 1, slow_first), proven_even);
+    EXPECT_EQ(run_with_history<each>(1e11F, proven_balanced, 1, slow_first), proven_even);
   });
 }
 

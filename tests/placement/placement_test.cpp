@@ -255,6 +255,19 @@ TEST_F(Placement, ASpareThreadHasAllOfThePoolsCpus) {
   workers.wait_idle();
 }
 
+// A team is no larger than the machine, so only here does a brief loop have more than a few shares.
+TEST_F(Placement, BriefLoopsAreExactOnManyCpus) {
+  const pretend_machine machine(two_sockets, cpu_range(0, 128));
+  pool{13}.run([] {
+    for (std::size_t items = 1; items < 600; items += 1 + items / 16) {
+      std::vector<int> visits(items);
+      // The yield gives each item a cost that is worth sharing.
+      parallel_for(0, items, [&](std::size_t i) { ++visits[i], std::this_thread::yield(); });
+      ASSERT_EQ(visits, std::vector<int>(items, 1));
+    }
+  });
+}
+
 // A row of CPUs in which those that agree in more of their highest bits are nearer.
 TEST(Neighbours, AWalkMeetsEveryOtherThreadOnceNearestFirst) {
   constexpr std::size_t cpus = 2048;
