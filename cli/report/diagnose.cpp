@@ -32,11 +32,14 @@ struct facts : evidence {
     return found;
   }
 
-  /// A site's own bars, and its strands that have none: first branches, and summed joins.
+  /// A site's own bars, and its strands that have none: first branches, and summed joins. Summed
+  /// tasks may be too small for any sample to fall in one, so the code that made them counts too.
   diagnosis at_site(finding found, row site) const {
     found.culprit = label_of(recorded, site);
+    const bool is_small = found.kind == fault::small_tasks;
     return {std::move(found), site, strands_where([&](const strand& s, const work_graph::node& n) {
-              return s.site != site && (n.site == site || (s.forks != 0 && s.fork_site == site));
+              const bool has_sums = s.forks != 0 || (is_small && s.calls != 0);
+              return s.site != site && (n.site == site || (has_sums && s.fork_site == site));
             })};
   }
 

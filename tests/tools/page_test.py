@@ -121,6 +121,17 @@ class Page(PageCase):
         self.assert_view(37.5, 100)
         self.assertEqual(self.colour(0.5, 0, depth=1), RED)
 
+    def test_tasks_that_were_all_summed_lead_to_the_code_that_made_them(self) -> None:
+        made = Trace(workers=2)
+        site = made.site("task", "tiny")
+        made.tables["sites"][site]["summed_calls"] = 50_000
+        spawning = made.strand(5 * MS, fork_site=site)
+        made.tables["strands"][spawning] += [0, 50_000, 0]  # idle_ns, calls, role
+        made.header["version"] = made.events[0]["args"]["version"] = 2
+        self.show(json.dumps(made.document()))
+        self.click_on(".finding button")
+        self.assertEqual(self.texts("#matches"), ["Tasks too small: 1 of 1 bar"])
+
     def test_a_line_number_is_matched_whole(self) -> None:
         lines: list[Slice] = [("task", f"a.cpp:{n}", n * MS, MS) for n in (12, 125)]
         self.show(trace({"main": lines}, 200 * MS))
