@@ -220,14 +220,16 @@ TEST(ThreadTraits, AWorkerThatStaysWorseOffRetiresOnceIdle) {
         task.wait();
       });
       // A worker that has parked for good is not on its way out, though it would leave in the end.
+      // The portable back end does not name threads, so it counts all but this one.
       int looks_asleep = 0;
+      bool has_retired = false;
       wait_until([&] {
-        const auto threads = threads_named("filch-");
-        const bool asleep = std::ranges::all_of(threads, &thread_status::asleep);
-        looks_asleep = asleep ? looks_asleep + 1 : 0;
-        return threads.empty() || looks_asleep == 1000;
+        const auto awake = std::ranges::count(threads_named(""), false, &thread_status::asleep);
+        looks_asleep = awake <= 1 ? looks_asleep + 1 : 0;
+        has_retired = census.alive() == 0 && threads_named("filch-").empty();
+        return has_retired || looks_asleep == 1000;
       });
-      require(census.alive() == 0, "the worker retires instead of parking");
+      require(has_retired, "the worker retires instead of parking");
       require_workers(workers, wanted);
     }
   });
