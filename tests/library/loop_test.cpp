@@ -18,18 +18,23 @@ constexpr std::int64_t endless = std::int64_t{1} << 40;
 template <class Index>
 using slice_list = std::vector<std::pair<Index, Index>>;
 
-template <class Begin, class End>
-auto slices_of(Begin begin, End end, const loop_options& options) {
-  using index = std::common_type_t<Begin, End>;
+// Calls `run` with a body for slices, and returns those that the body got, in order.
+template <class Index, class Run>
+slice_list<Index> record_slices(const Run& run) {
   std::mutex mutex;
-  slice_list<index> slices;
-  const auto record = [&](index first, index last) {
+  slice_list<Index> slices;
+  run([&](Index first, Index last) {
     const std::lock_guard lock(mutex);
     slices.emplace_back(first, last);
-  };
-  parallel_for_slices(begin, end, record, options);
+  });
   std::sort(slices.begin(), slices.end());
   return slices;
+}
+
+template <class Begin, class End>
+auto slices_of(Begin begin, End end, const loop_options& options) {
+  return record_slices<std::common_type_t<Begin, End>>(
+      [&](const auto& body) { parallel_for_slices(begin, end, body, options); });
 }
 
 template <class Index>
@@ -73,15 +78,9 @@ constexpr int proven_balanced = 8;
 
 auto slices_with_history(float item_cost, int even_calls, std::uint64_t items,
                          const loop_options& options = {}) {
-  std::mutex mutex;
-  slice_list<std::uint64_t> slices;
-  const auto record = [&](std::uint64_t first, std::uint64_t last) {
-    const std::lock_guard lock(mutex);
-    slices.emplace_back(first, last);
-  };
-  run_with_history<detail::body_takes::slices>(item_cost, even_calls, items, record, options);
-  std::sort(slices.begin(), slices.end());
-  return slices;
+  return record_slices<std::uint64_t>([&](const auto& body) {
+    run_with_history<detail::body_takes::slices>(item_cost, even_calls, items, body, options);
+  });
 }
 
 // On a new thread, whose ledger has no debt that would make the loop run alone.
